@@ -1,0 +1,9 @@
+"""The simulation, seen by a camera that sweeps around the scene."""
+
+from launch import LaunchDescription
+
+from movie_ros.ros.launch_description import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe(__file__)

@@ -1,0 +1,9 @@
+"""The simulation, seen through a wider lens."""
+
+from launch import LaunchDescription
+
+from movie_ros.ros.launch_description import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe(__file__)

@@ -1,0 +1,3 @@
+from movie_ros.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Reward-free online learning of the eyes."""

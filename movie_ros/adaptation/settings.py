@@ -1,0 +1,66 @@
+"""The methods by name, and their settings. Launch files read this without torch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from movie_ros.core.errors import look_up, require_known
+from movie_ros.core.settings import overridden
+from movie_ros.core.specs import Spec
+from movie_ros.model.config import PlannerConfig
+
+PLANNER_PREFIX = "planner."
+
+
+class MovieSettings(Spec):
+    """The defaults are those published for xArm."""
+
+    updates_per_step: NonNegativeInt = 32
+    ramp_steps: NonNegativeInt = 200
+    stn_count: int = Field(default=2, ge=0, le=4)
+    stn_rate: NonNegativeFloat = 1e-5
+    encoder_rate: NonNegativeFloat = 1e-6
+    buffer: PositiveInt = 256
+    batch: int = Field(default=32, ge=1, le=4096)
+
+
+class LiveSettings(Spec):
+    updates_per_step: NonNegativeInt = 1
+
+
+@dataclass(frozen=True)
+class MethodEntry:
+    defaults: Spec
+    implementation: str  # module:Class
+
+
+METHODS = {
+    "none": MethodEntry(Spec(), "movie_ros.adaptation.method:NoAdaptation"),
+    "movie": MethodEntry(MovieSettings(), "movie_ros.adaptation.movie:Movie"),
+    "warm": MethodEntry(Spec(), "movie_ros.adaptation.warm:Warm"),
+    "live": MethodEntry(LiveSettings(), "movie_ros.adaptation.live:Live"),
+}
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    method: Spec
+    planner: PlannerConfig
+
+    def flattened(self) -> dict[str, JsonValue]:
+        """With the keys that `resolve_settings` takes."""
+        planner = {PLANNER_PREFIX + key: value for key, value in self.planner}
+        return {**self.method.model_dump(), **planner}
+
+
+def resolve_settings(method: str, planner: PlannerConfig, overrides: Mapping[str, object]) -> RunSettings:
+    """Plain keys set the method, and `planner.` keys override the model's planner."""
+    defaults = RunSettings(look_up("method", method, METHODS).defaults, planner)
+    for key in overrides:
+        require_known("setting", key, defaults.flattened())
+    for_method = {key: value for key, value in overrides.items() if not key.startswith(PLANNER_PREFIX)}
+    for_planner = {key.removeprefix(PLANNER_PREFIX): overrides[key] for key in overrides if key not in for_method}
+    return RunSettings(
+        overridden(defaults.method, for_method, "setting"), overridden(planner, for_planner, "planner setting")
+    )

@@ -1,0 +1,36 @@
+"""What the commands share: the terminal, progress display and common options."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+Task = Annotated[str, typer.Option(help="See `movie-ros list`.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1)]
+Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Repeatable.")]
+Show = Callable[[str, float, str], None]  # a stage's name, the fraction done, and a note
+
+
+@contextmanager
+def progress_display() -> Iterator[Show]:
+    """A bar per stage on a terminal; in a log, a line per tenth of a stage."""
+    console = Console(stderr=True)
+    name, note = (TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[note]}"))
+    bars: dict[str, TaskID] = {}
+    tenths: dict[str, int] = {}
+    columns = name, BarColumn(), TimeElapsedColumn(), note
+    with Progress(*columns, console=console, disable=not console.is_terminal, refresh_per_second=4) as display:
+
+        def show(stage: str, fraction: float, note: str) -> None:
+            if stage not in bars:
+                bars[stage] = display.add_task(stage, total=1.0, note="")
+            display.update(bars[stage], completed=fraction, note=note)
+            if not console.is_terminal and int(10 * fraction) > tenths.get(stage, 0):
+                tenths[stage] = int(10 * fraction)
+                print(f"{stage}: {fraction:.0%} {note}".rstrip(), file=sys.stderr, flush=True)
+
+        yield show

@@ -1,0 +1,1 @@
+"""The controller: frame in, action out, swaps between."""

@@ -1,0 +1,80 @@
+"""Frame in, action out, swaps between. It knows no clock and no ROS."""
+
+import numpy as np
+import torch
+
+from movie_ros.core.environment import Frame, Vector
+from movie_ros.core.errors import ConfigError, WeightsError
+from movie_ros.core.frames import FrameStack
+from movie_ros.model.eyes import LAYOUTS
+from movie_ros.model.folder import Model
+from movie_ros.model.layers import to_frames
+from movie_ros.model.weights import Header, Packet, Wardrobe
+from movie_ros.planning.planner import Planner
+
+
+class Controller:
+    """Plans one action per frame. Call `act` and `swap` from one thread, so a swap falls between steps."""
+
+    def __init__(self, model: Model, *, device: str = "auto", backend: str = "auto", seed: int = 0) -> None:
+        config = model.config
+        self._planner = Planner(model.world, config, device, backend)
+        self.device, self.backend = self._planner.device, self._planner.backend
+        self._world, self._observation, self._seed = model.world, config.observation, seed
+        self._wardrobe = Wardrobe(model, self.device)
+        self._stack = FrameStack(config.observation.frame_stack, config.action.period_ns)
+        self._boundaries = 0
+        self._action: Vector | None = None
+        self._applied: Header | None = None
+        self._warm_up()
+
+    @property
+    def applied_version(self) -> int:
+        """Of the weights in use; 0 is the model as trained."""
+        return self._applied.version if self._applied else 0
+
+    def act(self, stamp_ns: int, frame: Frame, state: Vector | None = None) -> Vector | None:
+        """The action in [-1, 1] for a uint8 RGB frame, or `None` to stop: the model's output was not finite.
+
+        A gap in the stamps starts afresh. A repeated stamp gets the same answer again.
+        """
+        spec = self._observation
+        if frame.shape != spec.frame_shape or frame.dtype != np.uint8:
+            raise ConfigError(f"The model needs uint8 frames of {spec.frame_shape}, not {frame.dtype} {frame.shape}.")
+        if spec.state_is_input and (state is None or state.shape != (len(spec.state),)):
+            raise ConfigError(f"The model needs the robot's state: {', '.join(spec.state_names)}.")
+        if stamp_ns != self._stack.stamp_ns:
+            if self._stack.push(stamp_ns, frame):
+                self._planner.reset(self._seed << 32 | self._boundaries)
+                self._boundaries += 1
+            self._action = self._planner.plan(self._latent(self._stack.stacked(), state))
+        return self._action
+
+    def corrected_frame(self) -> Frame:
+        """The last frame as the encoder saw it, after the STN."""
+        return np.asarray(to_frames(self._corrected[0, -1].nan_to_num()).cpu().numpy())
+
+    def swap(self, content: bytes) -> None:
+        """Apply a weights packet whole, or raise `WeightsError` and change nothing."""
+        packet = Packet.from_bytes(content)
+        header = packet.header
+        if self._applied and header.run_id == self._applied.run_id and header.version <= self._applied.version:
+            raise WeightsError(f"The weights are stale: version {header.version} after {self._applied.version}.")
+        self._eyes, self._applied = self._wardrobe.filled(packet), header
+
+    @torch.no_grad()
+    def _latent(self, stack: Frame, state: Vector | None) -> Vector:
+        self._corrected = self._eyes.corrected(torch.from_numpy(stack)[None].to(self.device))
+        features = self._eyes.encode(self._corrected)[0].cpu()
+        robot_state = torch.zeros(0) if state is None else torch.tensor(state, dtype=torch.float32)
+        return np.asarray(self._world.latent(features, robot_state).numpy())
+
+    def _warm_up(self) -> None:
+        """Build and run each layout once, or the first step after a swap would be late."""
+        spec = self._observation
+        for layout in reversed(LAYOUTS):  # ends on the plain eyes
+            try:
+                self._eyes = self._wardrobe.eyes(layout)
+            except ConfigError:
+                continue  # this encoder has no room for that many STNs
+            self._latent(np.zeros((spec.frame_stack, *spec.frame_shape), np.uint8), np.zeros(len(spec.state), "f"))

@@ -1,0 +1,1 @@
+"""Errors, specs and stream logic that need neither torch nor ROS."""

@@ -1,0 +1,157 @@
+"""Launch arguments to node specs, without ROS. `ros2 launch` and `movie-ros launch` both start these."""
+
+import os
+import re
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import Field, NonNegativeInt
+
+from movie_ros.adaptation.settings import METHODS, resolve_settings
+from movie_ros.api.port import listen
+from movie_ros.core.errors import USER_ERROR_EXIT_CODE, ConfigError, look_up, require_known
+from movie_ros.core.files import require_writable
+from movie_ros.core.names import BACKENDS, CLOCKS, DEVICES
+from movie_ros.core.settings import overridden, split_list
+from movie_ros.core.specs import Spec
+from movie_ros.model.catalog import model_folder, read_config
+
+PRIVATE_DOMAINS = range(70, 102)  # the highest ids whose ports stay below Linux's ephemeral range
+ROS_NAMES = r"/?([A-Za-z](_?[A-Za-z0-9])*(/|$))*"
+
+
+class Arguments(Spec):
+    """Those of `adaptation.launch.py`, which the other files share."""
+
+    task: str = Field("xarm-push", description="The task, which also picks its shipped model.")
+    model: str = Field("", description="A model folder to use instead.")
+    method: str = Field("live", description=f"How to adapt: {', '.join(METHODS)}.")
+    adapt: bool = Field(True, description="False starts with adaptation off; set its `enabled` parameter later.")
+    settings: str = Field("", description="Method and planner settings, as key=value,key=value.")
+    seed: int = Field(0, ge=0, lt=2**31, description="Seeds start states, planner noise and learning.")
+    device: str = Field("auto", description=f"Where to compute: {', '.join(DEVICES)}.")
+    namespace: str = Field("", description="Goes before every node and topic name.")
+    domain: str = Field(
+        "inherit",
+        description="private: a free ROS domain on this host only. A number: that domain, on this host only. "
+        "inherit: the shell's ROS settings.",
+    )
+
+
+class SimArguments(Arguments):
+    shift: str = Field("none", description="The camera shift, by name or as pose:azimuth_deg=30,...")
+    shift_at: str = Field("", description="Later shifts, as EPISODE:SHIFT;EPISODE:SHIFT.")
+    episodes: NonNegativeInt = Field(20, description="How many to run; 0 runs until stopped.")
+    clock: str = Field("realtime", description="realtime keeps wall time; lockstep waits for each action.")
+    backend: str = Field("auto", description=f"What plans: {', '.join(BACKENDS)}.")
+    port: int = Field(8000, ge=0, le=65535, description="Of the REST status, on 127.0.0.1; 0 takes any free one.")
+    out: str = Field("", description="A JSON file for the results, rewritten after each episode.")
+
+
+def _simulation(shift: str) -> SimArguments:
+    return SimArguments.model_validate({"shift": shift, "domain": "private"})
+
+
+LAUNCH_FILES: dict[str, Arguments] = {
+    "sim.launch.py": _simulation("none"),
+    "novel_view.launch.py": _simulation("novel"),
+    "moving_view.launch.py": _simulation("moving"),
+    "shaking_view.launch.py": _simulation("shaking"),
+    "novel_fov.launch.py": _simulation("fov"),
+    "adaptation.launch.py": Arguments.model_validate({}),
+}
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    name: str
+    executable: str  # under lib/movie_ros
+    module: str  # `python -m` runs the same
+    parameters: dict[str, str | int | bool]
+    required: bool
+
+    def ends_launch(self, exit_code: int) -> bool:
+        """The robot carries on without an optional node, unless that node refused its settings."""
+        return self.required or exit_code == USER_ERROR_EXIT_CODE
+
+
+@dataclass(frozen=True)
+class Graph:
+    arguments: Arguments
+    nodes: list[NodeSpec]
+    environment: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def namespace(self) -> str:
+        return "/" + self.arguments.namespace.strip("/")
+
+    def summary(self) -> str:
+        """For the log: what was resolved, and how to reach the nodes."""
+        words = [f"{name}:={value}" for name, value in self.arguments if value != ""]
+        domain = self.environment.get("ROS_DOMAIN_ID")
+        return " ".join(words) + (f" (ROS_DOMAIN_ID={domain}, this host only)" if domain else "")
+
+
+def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
+    """Check everything that can be checked before a process starts."""
+    arguments = overridden(look_up("launch file", launch_file, LAUNCH_FILES), raw, "launch argument")
+    require_known("device", arguments.device, DEVICES)
+    if not re.fullmatch(ROS_NAMES, arguments.namespace):
+        raise ConfigError(f"Bad namespace {arguments.namespace!r}: use letters, digits, _ and /, as in cell_1/arm.")
+    folder = model_folder(arguments.task, arguments.model).resolve()
+    resolve_settings(arguments.method, read_config(folder).planner, split_list(arguments.settings))
+
+    shared = arguments.model_dump(include={"seed", "method", "settings"}) | {"model": str(folder)}
+    computing = shared | {"device": arguments.device}
+    alone = not isinstance(arguments, SimArguments)
+    nodes = [_node("adaptation", computing | {"enabled": arguments.adapt}, required=alone)]
+    if isinstance(arguments, SimArguments):
+        require_known("clock", arguments.clock, CLOCKS)
+        require_known("back end", arguments.backend, BACKENDS)
+        listen(arguments.port).close()
+        scene = arguments.model_dump(include={"task", "shift", "shift_at", "episodes", "clock"})
+        if arguments.out:
+            scene["out"] = str(Path(arguments.out).expanduser().resolve())
+            require_writable(Path(scene["out"]))
+        nodes += [
+            NodeSpec("camera", "sim_node", "sim_bridge.run_node", shared | scene, required=True),
+            _node("policy", computing | {"backend": arguments.backend}, required=True),
+            _node("status", {"port": arguments.port}, required=False),
+        ]
+    return Graph(arguments, nodes, _ros_environment(arguments.domain))
+
+
+def _node(name: str, parameters: Mapping[str, str | int | bool], *, required: bool) -> NodeSpec:
+    return NodeSpec(name, f"{name}_node", f"movie_ros.ros.run_{name}", dict(parameters), required)
+
+
+def _ros_environment(domain: str) -> dict[str, str]:
+    if domain == "inherit":
+        return {}
+    if domain == "private":
+        domain = str(_claim_private_domain())
+    if not (domain.isdecimal() and int(domain) <= 232):
+        raise ConfigError(f"Bad domain {domain!r}. Choose private, inherit, or a number from 0 to 232.")
+    environment = {"ROS_DOMAIN_ID": str(int(domain)), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    # Peers or a server named in the shell would reach past this host.
+    environment |= {"ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
+    if os.environ.get("ROS_DISTRO") == "humble":  # it lacks the range variable, and later releases warn of this one
+        environment["ROS_LOCALHOST_ONLY"] = "1"
+    return environment
+
+
+def _claim_private_domain() -> int:
+    """One that is neither the shell's, where a real arm may listen, nor another simulation's."""
+    for domain in PRIVATE_DOMAINS:
+        if str(domain) == os.environ.get("ROS_DOMAIN_ID", "").strip():
+            continue
+        with socket.socket(socket.AF_UNIX) as claim:
+            try:
+                claim.bind(f"\0movie_ros domain {domain}")
+            except OSError:
+                continue
+            claim.detach()  # held until this process ends
+            return domain
+    raise ConfigError(f"All {len(PRIVATE_DOMAINS)} private ROS domains are in use. Stop a simulation, or set domain.")

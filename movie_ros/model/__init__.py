@@ -1,0 +1,1 @@
+"""Networks, the model folder and the weights packet."""

@@ -1,0 +1,135 @@
+"""World models: everything that follows the image encoder, behind one interface."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from movie_ros.model.config import SIMPLEX_SIZE, ModelConfig
+from movie_ros.model.layers import ACTIVATIONS, mlp, zeroed
+
+VALUE_BINS = 101
+
+
+class WorldModel(nn.Module, ABC):
+    """Latents are (..., latent_size) and actions (..., action size) in [-1, 1]."""
+
+    dynamics: nn.Sequential
+    reward_head: nn.Sequential
+    policy_head: nn.Sequential
+    value_heads: nn.ModuleList
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__()
+        latent, width = config.backbone.latent_size, config.backbone.state_width
+        self.takes_state = config.observation.state_is_input
+        if self.takes_state:
+            self.state_encoder = mlp(len(config.observation.state), width, latent)
+            self.fusion = mlp(latent, width, latent)
+
+    def latent(self, image_features: Tensor, state: Tensor) -> Tensor:
+        if not self.takes_state:
+            return image_features
+        fused: Tensor = self.fusion(image_features + self.state_encoder(state))
+        return fused
+
+    def next(self, latent: Tensor, action: Tensor) -> Tensor:
+        predicted: Tensor = self.dynamics(torch.cat([latent, action], -1))
+        return predicted
+
+    def reward(self, latent: Tensor, action: Tensor) -> Tensor:
+        return self._scalar(self.reward_head(torch.cat([latent, action], -1)))
+
+    def values(self, latent: Tensor, action: Tensor) -> Tensor:
+        """(heads, ...): each head's estimate."""
+        both = torch.cat([latent, action], -1)
+        return torch.stack([self._scalar(head(both)) for head in self.value_heads])
+
+    @abstractmethod
+    def value(self, latent: Tensor, action: Tensor) -> Tensor:
+        """The one estimate that the planner uses."""
+
+    @abstractmethod
+    def policy(self, latent: Tensor, noise: Tensor, std: float) -> Tensor:
+        """An action for unit Gaussian `noise`; zero noise gives the policy's mode."""
+
+    @abstractmethod
+    def _scalar(self, output: Tensor) -> Tensor: ...
+
+
+class TdMpc(WorldModel):
+    """TD-MPC's heads. With robot state as an input it is MoDem."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        latent, width, actions = config.backbone.latent_size, config.backbone.width, config.action.size
+        activation = config.backbone.activation
+        self.dynamics = mlp(latent + actions, width, width, latent, activation=activation)
+        self.reward_head = mlp(latent + actions, width, width, activation=activation)
+        self.reward_head.extend([ACTIVATIONS[activation](), zeroed(nn.Linear(width, 1))])
+        self.policy_head = mlp(latent, width, width, actions, activation=activation)
+        self.value_heads = nn.ModuleList(
+            nn.Sequential(
+                nn.Linear(latent + actions, width),
+                nn.LayerNorm(width),
+                nn.Tanh(),
+                nn.Linear(width, width),
+                ACTIVATIONS[activation](),
+                zeroed(nn.Linear(width, 1)),
+            )
+            for _ in range(config.backbone.value_heads)
+        )
+
+    def value(self, latent: Tensor, action: Tensor) -> Tensor:
+        return self.values(latent, action).amin(0)
+
+    def policy(self, latent: Tensor, noise: Tensor, std: float) -> Tensor:
+        return (torch.tanh(self.policy_head(latent)) + (std * noise).clamp(-0.3, 0.3)).clamp(-1, 1)
+
+    def _scalar(self, output: Tensor) -> Tensor:
+        return output[..., 0]
+
+
+class SimNorm(nn.Module):
+    def forward(self, latent: Tensor) -> Tensor:
+        return latent.reshape(*latent.shape[:-1], -1, SIMPLEX_SIZE).softmax(-1).flatten(-2)
+
+
+class TdMpc2(WorldModel):
+    bins: Tensor
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config)
+        latent, width, actions = config.backbone.latent_size, config.backbone.width, config.action.size
+
+        def trunk(inputs: int, *last: nn.Module) -> nn.Sequential:
+            blocks = ([nn.Linear(size, width), nn.LayerNorm(width), nn.Mish()] for size in (inputs, width))
+            return nn.Sequential(*(layer for block in blocks for layer in block), *last)
+
+        self.simplices = SimNorm()
+        self.dynamics = trunk(latent + actions, nn.Linear(width, latent), nn.LayerNorm(latent), self.simplices)
+        self.reward_head = trunk(latent + actions, zeroed(nn.Linear(width, VALUE_BINS)))
+        self.policy_head = trunk(latent, nn.Linear(width, 2 * actions))
+        self.value_heads = nn.ModuleList(
+            trunk(latent + actions, zeroed(nn.Linear(width, VALUE_BINS))) for _ in range(config.backbone.value_heads)
+        )
+        self.register_buffer("bins", torch.linspace(-10, 10, VALUE_BINS), persistent=False)
+
+    def latent(self, image_features: Tensor, state: Tensor) -> Tensor:
+        return self.simplices.forward(super().latent(image_features, state))
+
+    def value(self, latent: Tensor, action: Tensor) -> Tensor:
+        # The expectation of the published estimate, which averages two heads drawn at random.
+        return self.values(latent, action).mean(0)
+
+    def policy(self, latent: Tensor, noise: Tensor, std: float) -> Tensor:
+        """This policy predicts its own spread, so `std` has no effect."""
+        mean, raw_log_std = self.policy_head(latent).chunk(2, -1)
+        return torch.tanh(mean + noise * torch.exp(6 * raw_log_std.tanh() - 4))
+
+    def _scalar(self, output: Tensor) -> Tensor:
+        symlog = (output.softmax(-1) * self.bins).sum(-1)
+        return symlog.sign() * (symlog.abs().exp() - 1)
+
+
+BACKBONES: dict[str, type[TdMpc] | type[TdMpc2]] = {"tdmpc": TdMpc, "modem": TdMpc, "tdmpc2": TdMpc2}

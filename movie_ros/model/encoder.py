@@ -1,0 +1,52 @@
+"""The image encoder."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from movie_ros.core.specs import ObservationSpec
+from movie_ros.model.config import BackboneConfig
+from movie_ros.model.layers import mlp, pixel_centres
+
+
+class ImageEncoder(nn.Module):
+    centres: Tensor
+
+    def __init__(self, backbone: BackboneConfig, observation: ObservationSpec) -> None:
+        super().__init__()
+        self.config = config = backbone.encoder
+        self.feature_shapes = config.feature_shapes(observation)
+        inputs = [3 * observation.frame_stack, *(layer.channels for layer in config.convolutions)]
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(channels, layer.channels, layer.kernel, layer.stride, layer.padding)
+            for channels, layer in zip(inputs, config.convolutions, strict=False)
+        )
+        self.head = (
+            nn.Sequential()
+            if config.head is None
+            else mlp(config.pooled_size(observation), *config.head, backbone.latent_size)
+        )
+        self.register_buffer("centres", pixel_centres(*self.feature_shapes[-1][1:]), persistent=False)
+
+    def pooled(self, stacks: Tensor, feature_stns: Sequence[nn.Module] = ()) -> Tensor:
+        """What the head reads.
+
+        Args:
+            stacks: (batch, stack, 3, height, width), RGB in [0, 1], oldest first.
+            feature_stns: the first follows the first convolution, and so on.
+        """
+        features = (stacks.flatten(1, 2) - self.config.pixel_offset).contiguous(memory_format=torch.channels_last)
+        for index, convolution in enumerate(self.convolutions):
+            features = convolution(features)
+            if self.config.final_relu or index < len(self.convolutions) - 1:
+                features = features.relu_()
+            if index < len(feature_stns):
+                features = feature_stns[index](features)
+        if self.config.pooling == "keypoints":
+            features = features.flatten(2).softmax(-1) @ self.centres
+        return features.flatten(1)
+
+    def forward(self, stacks: Tensor, feature_stns: Sequence[nn.Module] = ()) -> Tensor:
+        features: Tensor = self.head(self.pooled(stacks, feature_stns))
+        return features

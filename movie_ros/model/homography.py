@@ -1,0 +1,43 @@
+"""Plane-to-plane warps. A (..., 3, 3) matrix maps output to source coordinates, edges at -1 and 1."""
+
+from functools import cache
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from movie_ros.model.layers import pixel_centres
+
+UNSEEN_GREY = 0.5
+
+
+def from_offsets(offsets: Tensor) -> Tensor:
+    """(..., 8) differences from the identity to matrices."""
+    return torch.eye(3, device=offsets.device) + F.pad(offsets, (0, 1)).unflatten(-1, (3, 3))
+
+
+def normalised(matrices: Tensor) -> Tensor:
+    return matrices / matrices[..., 2:, 2:].abs().clamp(min=1e-3)
+
+
+def project(matrices: Tensor, points: Tensor) -> Tensor:
+    """(batch, 3, 3) and (points, 2) to (batch, points, 2). Points past the horizon land far away."""
+    mapped = matrices[..., :2] @ points.T + matrices[..., 2:]
+    return (mapped[:, :2] / mapped[:, 2:].clamp(min=0.02)).transpose(1, 2)
+
+
+@cache
+def _centres(height: int, width: int, device: torch.device) -> Tensor:
+    with torch.inference_mode(False):
+        return pixel_centres(height, width).to(device)
+
+
+def sampling_grid(matrices: Tensor, images: Tensor) -> Tensor:
+    count, _, height, width = images.shape
+    grid = project(matrices, _centres(height, width, images.device))
+    return grid.unflatten(1, (height, width)).expand(count, -1, -1, -1)
+
+
+def warp(images: Tensor, matrices: Tensor) -> Tensor:
+    """Resample (batch, 3, height, width) images in [0, 1]; what they do not cover turns grey."""
+    return F.grid_sample(images - UNSEEN_GREY, sampling_grid(matrices, images), align_corners=False) + UNSEEN_GREY

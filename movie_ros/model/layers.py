@@ -1,0 +1,36 @@
+"""Building blocks shared by the networks."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+ACTIVATIONS = {"elu": nn.ELU, "relu": nn.ReLU}
+
+
+def mlp(*sizes: int, activation: str = "elu") -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(sizes):
+        layers += [nn.Linear(inputs, outputs), ACTIVATIONS[activation]()]
+    return nn.Sequential(*layers[:-1])
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def pixel_centres(height: int, width: int) -> Tensor:
+    """(height * width, 2) as x, y, row by row, with the image's edges at -1 and 1."""
+    x, y = ((2 * torch.arange(side) + 1) / side - 1 for side in (width, height))
+    return torch.stack(torch.meshgrid(x, y, indexing="xy"), -1).view(-1, 2)
+
+
+def to_images(frames: Tensor) -> Tensor:
+    """uint8 (..., height, width, 3) to float (..., 3, height, width) in [0, 1]."""
+    return frames.movedim(-1, -3) / 255
+
+
+def to_frames(images: Tensor) -> Tensor:
+    return (images * 255).round().clamp(0, 255).byte().movedim(-3, -1).contiguous()

@@ -1,0 +1,47 @@
+"""The warm-started STN's localiser: from one frame, the warp back to the training view."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from movie_ros.model.homography import from_offsets, normalised, warp
+from movie_ros.model.layers import zeroed
+
+THUMBNAIL_PX = 42
+PASSES = 3
+
+
+def thumbnails(images: Tensor) -> Tensor:
+    if images.shape[-2:] == (2 * THUMBNAIL_PX, 2 * THUMBNAIL_PX):
+        return F.avg_pool2d(images, 2)  # the same result, several times faster
+    return F.adaptive_avg_pool2d(images, THUMBNAIL_PX)
+
+
+class Localiser(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Conv2d(3, 16, 4, 2, 1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(16, 32, 3, 2, 1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(32, 32, 3, 2, 1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(32, 32, 3),
+            nn.ReLU(inplace=True),
+            nn.Flatten(),
+            nn.Linear(32 * 4 * 4, 128),
+            nn.ReLU(inplace=True),
+            zeroed(nn.Linear(128, 8)),
+        )
+
+    def improve(self, small_images: Tensor, guess: Tensor) -> Tensor:
+        """Look at the thumbnails through `guess`, and correct it."""
+        seen = (4 * warp(small_images, guess) - 2).contiguous(memory_format=torch.channels_last)
+        return normalised(guess @ from_offsets(0.25 * self.layers(seen)))
+
+    def forward(self, images: Tensor, guess: Tensor) -> Tensor:
+        small_images = thumbnails(images)
+        for _ in range(PASSES):
+            guess = self.improve(small_images, guess)
+        return guess

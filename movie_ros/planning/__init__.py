@@ -1,0 +1,1 @@
+"""MPPI and its back ends."""

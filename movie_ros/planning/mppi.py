@@ -1,0 +1,111 @@
+"""One MPPI decision as a pure function of tensors, so that every back end runs the same maths."""
+
+import torch
+from torch import Tensor, nn
+
+from movie_ros.core.specs import ActionSpec
+from movie_ros.model.backbones import WorldModel
+from movie_ros.model.config import PlannerConfig
+
+
+def input_shapes(latent_size: int, action: ActionSpec, config: PlannerConfig) -> dict[str, tuple[int, ...]]:
+    """`Mppi.forward`'s arguments, in order."""
+    candidates = config.samples + config.policy_samples
+    return {
+        "latent": (latent_size,),
+        "recent_actions": (max(action.delay_steps, 1), action.size),
+        "mean": (config.horizon, action.size),
+        "sample_noise": (config.iterations, config.horizon, config.samples, action.size),
+        "policy_noise": (config.horizon, config.policy_samples, action.size),
+        "terminal_noise": (config.iterations, candidates, action.size),
+        "pick": (1,),
+    }
+
+
+def _shortened(vectors: Tensor, max_norm: float) -> Tensor:
+    return vectors * (max_norm / (vectors * vectors).sum(-1, keepdim=True).sqrt().clamp(min=max_norm))
+
+
+class Mppi(nn.Module):
+    """TD-MPC's planner. Where the action spec has caps or a delay, it plans within them."""
+
+    def __init__(self, world: WorldModel, action: ActionSpec, config: PlannerConfig) -> None:
+        super().__init__()
+        self.world, self.action, self.config = world, action, config
+
+    def forward(
+        self,
+        latent: Tensor,
+        recent_actions: Tensor,
+        mean: Tensor,
+        sample_noise: Tensor,
+        policy_noise: Tensor,
+        terminal_noise: Tensor,
+        pick: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Returns the action, the final mean, and the candidates' average value.
+
+        The noises are unit Gaussian and `pick` is uniform in [0, 1). `recent_actions` are the
+        last commands, oldest first. A non-finite average value means that the action is arbitrary.
+        """
+        config, latent, previous = self.config, latent[None], recent_actions[-1:]
+        for step in range(self.action.delay_steps):
+            latent = self.world.next(latent, recent_actions[step : step + 1])
+        if config.iterations == 0:
+            wanted = self.world.policy(latent, torch.zeros_like(previous), 0.0)
+            action = self._reachable(self._capped(wanted), previous)
+            return action[0], mean, self.world.value(latent, action).mean()
+
+        proposals = self._policy_sequences(latent, previous, policy_noise)
+        std, total_value = torch.full_like(mean, config.start_std), torch.zeros_like(pick[0])
+        for iteration in range(config.iterations):
+            wanted = mean[:, None] + std[:, None] * sample_noise[iteration]
+            candidates = torch.cat([self._feasible_sequences(wanted, previous), proposals], 1)
+            values = self._returns(latent, candidates, terminal_noise[iteration])
+            total_value = total_value + values.mean()
+            best_values, best = values.topk(config.elites)
+            elites = candidates.index_select(1, best)
+            weights = (config.temperature * best_values).softmax(0)
+            elite_mean = (weights[:, None] * elites).sum(1)
+            spread = elites - elite_mean[:, None]
+            std = (weights[:, None] * spread * spread).sum(1).sqrt().clamp(config.min_std, config.start_std)
+            mean = config.momentum * mean + (1 - config.momentum) * elite_mean
+
+        action = elite_mean[0]
+        if config.execute == "sampled_elite":
+            chosen = (weights.cumsum(0) < pick).sum().clamp(max=config.elites - 1)
+            action = elites[0].index_select(0, chosen[None])[0]
+        return action.clamp(-1, 1), mean, total_value / config.iterations
+
+    def _capped(self, wanted: Tensor) -> Tensor:
+        wanted = wanted.clamp(-1, 1)
+        return _shortened(wanted, self.action.max_norm) if self.action.max_norm else wanted
+
+    def _reachable(self, capped: Tensor, previous: Tensor) -> Tensor:
+        max_change = self.action.max_change_per_step
+        return previous + _shortened(capped - previous, max_change) if max_change else capped
+
+    def _feasible_sequences(self, wanted: Tensor, previous: Tensor) -> Tensor:
+        actions = [previous]
+        for capped in self._capped(wanted).unbind():
+            actions.append(self._reachable(capped, actions[-1]))
+        return torch.stack(actions[1:])
+
+    def _policy_sequences(self, latent: Tensor, previous: Tensor, noise: Tensor) -> Tensor:
+        latent, actions = latent.expand(self.config.policy_samples, -1), [previous]
+        for step in range(self.config.horizon):
+            if step:
+                latent = self.world.next(latent, actions[-1])
+            wanted = self.world.policy(latent, noise[step], self.config.policy_std)
+            actions.append(self._reachable(self._capped(wanted), actions[-1]))
+        return torch.stack(actions[1:])
+
+    def _returns(self, latent: Tensor, candidates: Tensor, terminal_noise: Tensor) -> Tensor:
+        config = self.config
+        latent, terms = latent.expand(config.samples + config.policy_samples, -1), []
+        for step in range(config.horizon):
+            terms.append(config.discount**step * self.world.reward(latent, candidates[step]))
+            latent = self.world.next(latent, candidates[step])
+        last_action = self.world.policy(latent, terminal_noise, config.policy_std)
+        terms.append(config.discount**config.horizon * self.world.value(latent, last_action))
+        return torch.stack(terms).sum(0)

@@ -1,0 +1,87 @@
+"""The result file that `eval` and a launch both write."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, computed_field
+
+from movie_ros.core.environment import Outcome
+from movie_ros.core.files import write_atomically
+
+
+class EpisodeResult(BaseModel):
+    model_config = ConfigDict(populate_by_name=True)
+
+    shift: str
+    steps: int = 0
+    total_reward: float = Field(default=0.0, alias="return")
+    success: bool = False  # at the last step
+    success_any: bool = False  # at any step, as the papers count
+
+    def add(self, outcome: Outcome) -> None:
+        self.steps += 1
+        self.total_reward += outcome.reward
+        self.success = outcome.success
+        self.success_any |= outcome.success
+
+
+class EpisodeEvent(BaseModel):
+    """A message on the `episode` topic, stamped as the episode's first or last frame."""
+
+    model_config = ConfigDict(populate_by_name=True)
+
+    format_version: int = 1
+    episode: int
+    event: Literal["start", "end"]
+    stamp_ns: int
+    shift: str
+    total_reward: float | None = Field(default=None, alias="return")
+    success: bool | None = None
+    success_any: bool | None = None
+
+
+class Timing(BaseModel):
+    """From publishing a frame to receiving its action, as the simulator's node sees it."""
+
+    frames: int
+    unanswered_frames: int
+    p50_ms: float
+    p99_ms: float
+    max_ms: float
+
+    @classmethod
+    def of(cls, latencies_ms: list[float], frames: int) -> "Timing":
+        p50_ms, p99_ms, max_ms = np.percentile(latencies_ms, [50, 99, 100]).round(2)
+        return cls(
+            frames=frames, unanswered_frames=frames - len(latencies_ms), p50_ms=p50_ms, p99_ms=p99_ms, max_ms=max_ms
+        )
+
+
+class RunResult(BaseModel):
+    format_version: int = 1
+    task: str
+    shift: str
+    method: str
+    seed: int
+    model_hash: str
+    settings: dict[str, JsonValue]
+    complete: bool = False  # false if the run was stopped early
+    updates: int = 0
+    swaps: int = 0
+    refused_weights: int = 0
+    adapt_cpu_s: float = 0.0
+    timing: Timing | None = None
+    episodes: list[EpisodeResult] = Field(default_factory=list)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def score(self) -> float | None:
+        return success_rate(self.episodes) if self.episodes else None
+
+    def save(self, path: Path) -> None:
+        write_atomically(path, (self.model_dump_json(indent=1, by_alias=True) + "\n").encode())
+
+
+def success_rate(episodes: list[EpisodeResult]) -> float:
+    return sum(episode.success for episode in episodes) / len(episodes)

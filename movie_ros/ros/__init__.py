@@ -1,0 +1,1 @@
+"""Messages, thin nodes and the process runner."""

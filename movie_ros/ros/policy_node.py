@@ -1,0 +1,99 @@
+"""Answers each frame with an action. One thread, so a swap always falls between two steps."""
+
+import gc
+import time
+from dataclasses import replace
+
+from sensor_msgs.msg import Image, JointState
+from std_msgs.msg import UInt8MultiArray
+
+from movie_ros.control.controller import Controller
+from movie_ros.core.errors import ConfigError, WeightsError
+from movie_ros.core.pairing import Timeline
+from movie_ros.core.reports import PolicyReport
+from movie_ros.model.folder import load_model
+from movie_ros.ros import messages
+from movie_ros.ros.node import ReportingNode, age_s
+
+
+class PolicyNode(ReportingNode):
+    def __init__(self) -> None:
+        super().__init__("policy")
+        model = load_model(self.parameter("model", "", "The model folder."))
+        _, settings = self.method_and_settings(model.config)
+        self._controller = controller = Controller(
+            replace(model, config=model.config.model_copy(update={"planner": settings.planner})),
+            device=self.parameter("device", "auto", "auto, cpu or cuda."),
+            backend=self.parameter("backend", "auto", "auto, torch or onnx."),
+            seed=self.parameter("seed", 0, "Seeds the planner's noise."),
+        )
+        self._observation, self._base_hash = model.config.observation, model.base_hash()
+        self._states = Timeline(model.config.action.period_ns)
+        self._awaiting_state: Image | None = None
+        self._acted_at_s: float | None = None
+        self._actions = self._stops = self._swaps = self._refusals = 0
+        self._last_stop: str | None = None
+        self._last_refusal: str | None = None
+
+        self._action_publisher = self.publisher(messages.POLICY_ACTION)
+        self._image_publisher = self.publisher(messages.POLICY_IMAGE)
+        self._weights_publisher = self.publisher(messages.POLICY_WEIGHTS)
+        self.subscribe(messages.CAMERA_IMAGE, self._on_image)
+        self.subscribe(messages.ADAPTATION_WEIGHTS, self._on_weights)
+        if self._observation.state_is_input:
+            self.subscribe(messages.ROBOT_STATE, self._on_state)
+        gc.freeze()  # a full collection of torch's objects would outlast a control period
+        self.get_logger().info(f"Planning with {controller.backend} on {controller.device}.")
+
+    def report(self) -> PolicyReport:
+        return PolicyReport(
+            device=self._controller.device,
+            backend=self._controller.backend,
+            base_hash=self._base_hash,
+            actions=self._actions,
+            action_age_s=age_s(self._acted_at_s),
+            stops=self._stops,
+            last_stop=self._last_stop,
+            applied_version=self._controller.applied_version,
+            swaps=self._swaps,
+            refused_weights=self._refusals,
+            last_refusal=self._last_refusal,
+        )
+
+    def _on_state(self, message: JointState) -> None:
+        state = messages.state_of(message, self._observation.state_names)
+        if state is not None:
+            self._states.add(messages.stamp_ns(message), state)
+            if self._awaiting_state:
+                self._on_image(self._awaiting_state)
+
+    def _on_image(self, message: Image) -> None:
+        stamp_ns = messages.stamp_ns(message)
+        state = self._states.nearest(stamp_ns)
+        # Topics are not ordered against each other, so a frame may overtake its state.
+        self._awaiting_state = message if self._observation.state_is_input and state is None else None
+        if self._awaiting_state:
+            return
+        try:
+            action = self._controller.act(stamp_ns, messages.frame_of(message, self._observation.frame_shape), state)
+            reason = "The latent, the values or the action are not finite."
+        except ConfigError as error:
+            action, reason = None, str(error)
+        self._action_publisher.publish(messages.action_message(action, message.header))
+        if action is None:
+            self._stops, self._last_stop = self._stops + 1, reason
+            self.get_logger().error(f"Stopping the robot. {reason}", throttle_duration_sec=5.0)
+            return
+        self._actions, self._acted_at_s = self._actions + 1, time.monotonic()
+        if self._image_publisher.get_subscription_count():
+            self._image_publisher.publish(messages.image_message(self._controller.corrected_frame(), message.header))
+
+    def _on_weights(self, message: UInt8MultiArray) -> None:
+        try:
+            self._controller.swap(message.data.tobytes())
+        except WeightsError as error:
+            self._refusals, self._last_refusal = self._refusals + 1, str(error)
+            self.get_logger().warning(f"Keeping the current weights. {error}", throttle_duration_sec=5.0)
+            return
+        self._swaps += 1
+        self._weights_publisher.publish(message)

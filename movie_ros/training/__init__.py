@@ -1,0 +1,1 @@
+"""Trainers, handed their environments and teachers."""

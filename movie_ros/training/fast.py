@@ -1,0 +1,86 @@
+"""The fast recipe: learn the world on simulator state, and learn to see that state from pixels."""
+
+import copy
+from functools import cache
+
+import torch
+
+from movie_ros.core.environment import Teacher, TeachingEnvironment, episode_seed
+from movie_ros.model.config import ModelConfig
+from movie_ros.model.encoder import ImageEncoder
+from movie_ros.model.folder import Model
+from movie_ros.model.localiser import Localiser
+from movie_ros.planning.planner import Planner
+from movie_ros.training.experience import Actor, Experience, collect, joined
+from movie_ros.training.optimise import Progress
+from movie_ros.training.perception import StateReader, film, fit_localiser, fit_reader
+from movie_ros.training.preparing import prepare
+from movie_ros.training.recipe import READER_WIDTH, Recipe
+from movie_ros.training.reprojection import Footage
+from movie_ros.training.stages import Stages
+from movie_ros.training.world import StateModel, fit_world
+
+TEACHER_NOISE_STDS = (0.1, 0.3, 0.6, 1.2)
+PLANNER_NOISE_STDS = (0.0, 0.0, 0.3)
+
+
+def train(
+    env: TeachingEnvironment, teacher: Teacher, config: ModelConfig, recipe: Recipe, seed: int, stages: Stages
+) -> Model:
+    count = recipe.teacher_episodes + recipe.planner_episodes
+    seeds = [episode_seed(seed, episode, training=True) for episode in range(count)]
+    teacher_seeds, planner_seeds = seeds[: recipe.teacher_episodes], seeds[recipe.teacher_episodes :]
+    taught = stages.tensors(
+        "teacher episodes",
+        lambda progress: collect(env, teacher, lambda _: teacher, teacher_seeds, TEACHER_NOISE_STDS, progress),
+    )
+    state_size = taught["states"].shape[-1]
+
+    stages.begin("choosing frames")
+    # Early steps more often: late ones mostly show a finished task.
+    step = (torch.rand(recipe.frames) ** 1.3 * (env.episode_steps + 1)).long()
+    filmed = torch.randint(recipe.teacher_episodes, (recipe.frames,)), step
+
+    @cache
+    def footage() -> Footage:
+        with torch.random.fork_rng(devices=[]):
+            env.reset(seeds[0])
+            return film(env, taught["snapshots"][filmed], stages.begin("filming"))
+
+    def new_reader() -> StateReader:
+        pooled_size = config.backbone.encoder.pooled_size(config.observation)
+        return StateReader(ImageEncoder(config.backbone, config.observation), pooled_size, READER_WIDTH, state_size)
+
+    reader = stages.network(
+        "encoder",
+        new_reader,
+        lambda net, progress: fit_reader(net, footage(), taught["states"][filmed], recipe.encoder_updates, progress),
+    )
+    localiser = stages.network(
+        "localiser", Localiser, lambda net, progress: fit_localiser(net, footage(), recipe.localiser_updates, progress)
+    )
+    first = stages.network(
+        "world",
+        lambda: StateModel(config, state_size),
+        lambda net, progress: fit_world(net, taught, config, recipe.world_updates, progress),
+    )
+
+    # A planner exploits a model that has seen only the teacher, so the model learns from the planner too.
+    def planner_episodes(progress: Progress) -> Experience:
+        planner = Planner(first.world, config)
+
+        def new_actor(actor_seed: int) -> Actor:
+            planner.reset(actor_seed)
+            return lambda state: planner.plan(first.encoder(torch.from_numpy(state)).detach().numpy())
+
+        return collect(env, teacher, new_actor, planner_seeds, PLANNER_NOISE_STDS, progress)
+
+    everything = joined(taught, stages.tensors("planner episodes", planner_episodes))
+    second = stages.network(
+        "world refit",
+        lambda: copy.deepcopy(first),
+        lambda net, progress: fit_world(net, everything, config, recipe.world_refit_updates, progress),
+    )
+    model = Model(config, reader.chained(second.encoder), second.world)
+    preparation = prepare(model, localiser, footage(), taught["robot_states"][filmed], stages.begin("preparing"))
+    return Model(config, model.encoder, model.world, preparation)

@@ -1,0 +1,78 @@
+"""The work surface as the training camera's depth shows it, and imagined cameras around it.
+
+Points are in the training camera's frame: x right, y down, z forward, in metres.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from movie_ros.model.homography import normalised
+from movie_ros.model.layers import pixel_centres
+
+FLAT_M = 0.008
+NEAR_SURFACE_M = 0.1
+# The columns of a camera move. Angles are in radians; the last two are logarithms of ratios.
+AZIMUTH, ELEVATION, ROLL, PAN, TILT, DISTANCE, ZOOM = range(7)
+
+
+def _rotations(axis: Tensor, angles_rad: Tensor) -> Tensor:
+    cross = torch.linalg.cross(torch.eye(3), axis.expand(3, 3))
+    sin, cos = angles_rad.sin()[:, None, None], angles_rad.cos()[:, None, None]
+    return torch.as_tensor(torch.eye(3) + sin * cross + (1 - cos) * cross @ cross)
+
+
+@dataclass(frozen=True)
+class Cameras:
+    projection: Tensor  # (batch, 3, 3): a direction to homogeneous image coordinates
+    position_m: Tensor  # (batch, 3)
+    homography: Tensor  # (batch, 3, 3): the surface, from the training image to this camera's
+
+    def __getitem__(self, index: Tensor) -> "Cameras":
+        return Cameras(self.projection[index], self.position_m[index], self.homography[index])
+
+
+class WorkSurface:
+    """The plane that things move on."""
+
+    def __init__(self, depths_m: Tensor, fov_deg: float) -> None:
+        _, height, width = depths_m.shape
+        focal = 1 / math.tan(math.radians(fov_deg) / 2)
+        self.lens = torch.diag(torch.tensor([focal * height / width, focal, 1.0]))
+        centres = pixel_centres(height, width)
+        self.rays = torch.cat([centres, torch.ones(len(centres), 1)], 1) / self.lens.diag()
+        depths_m = depths_m.flatten(1).float()
+        behind_m = depths_m.amax(0)
+        clearance_m = behind_m - depths_m
+        visited = ((clearance_m > FLAT_M) & (clearance_m < NEAR_SURFACE_M)).any(0)
+        self.up, self.camera_height_m = _dominant_plane((self.rays * behind_m[:, None])[visited])
+        on_surface = self.heights_m(behind_m).abs() < FLAT_M
+        self.work_area = centres[visited & on_surface]  # (points, 2), in image coordinates
+
+    def heights_m(self, depths_m: Tensor) -> Tensor:
+        """(..., pixels) depths to heights above the surface."""
+        return self.camera_height_m + depths_m * (self.rays @ self.up)
+
+    def cameras(self, moves: Tensor, pivot_fractions: Tensor) -> Cameras:
+        """Orbit about a point that lies the given part of the way from the lens to the surface."""
+        right, down, forward = torch.eye(3)
+        pivot_m = pivot_fractions[:, None] * self.camera_height_m / -self.up[2]
+        orbit = _rotations(self.up, moves[:, AZIMUTH]) @ _rotations(-right, moves[:, ELEVATION])
+        position_m = pivot_m * (forward - moves[:, DISTANCE, None].exp() * orbit[:, :, 2])
+        aim = _rotations(down, moves[:, PAN]) @ _rotations(right, moves[:, TILT]) @ _rotations(forward, moves[:, ROLL])
+        zoom = torch.diag_embed((moves[:, ZOOM, None] * (right + down)).exp())
+        projection = zoom @ self.lens @ (orbit @ aim).transpose(1, 2)
+        through_surface = torch.eye(3) + position_m[:, :, None] * self.up / self.camera_height_m
+        return Cameras(projection, position_m, normalised(projection @ through_surface @ self.lens.inverse()))
+
+
+def _dominant_plane(points_m: Tensor) -> tuple[Tensor, float]:
+    """RANSAC on planes `points @ w = 1`, then least squares: the normal towards the lens, and the distance."""
+    generator = torch.Generator().manual_seed(0)
+    triples = points_m[torch.randint(len(points_m), (200, 3), generator=generator)].double()
+    planes = torch.linalg.pinv(triples).sum(-1)
+    inliers = (points_m.double() @ planes.T - 1).abs() / planes.norm(dim=1) < FLAT_M
+    plane = torch.linalg.pinv(points_m[inliers[:, inliers.sum(0).argmax()]].double()).sum(-1).float()
+    return -plane / plane.norm(), float(1 / plane.norm())

@@ -1,0 +1,31 @@
+"""The gradient loop that every training stage shares."""
+
+from collections.abc import Callable, Iterable
+
+import torch
+from torch import Tensor, nn
+
+Progress = Callable[[float, str], None]  # the fraction of the stage done, and a note
+
+
+def minimise(
+    loss_of_new_batch: Callable[[], Tensor],
+    parameters: Iterable[nn.Parameter],
+    updates: int,
+    peak_rate: float,
+    progress: Progress,
+) -> None:
+    """Adam, with the rate rising for a twentieth of the updates and then falling to zero."""
+    parameters = list(parameters)
+    optimiser = torch.optim.Adam(parameters, peak_rate, betas=(0.9, 0.99), fused=True)
+    smoothed_loss = 0.0
+    for update in range(1, updates + 1):
+        done = update / (updates + 1)
+        optimiser.param_groups[0]["lr"] = peak_rate * min(20 * done, 1, 1.6 * (1 - done))
+        loss = loss_of_new_batch()
+        optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(parameters, 10.0, error_if_nonfinite=True, foreach=True)
+        optimiser.step()
+        smoothed_loss += (loss.item() - smoothed_loss) / min(update, 100)
+        progress(update / updates, f"loss {smoothed_loss:.4f}")

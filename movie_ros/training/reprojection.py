@@ -1,0 +1,116 @@
+"""Augmentation that imagines a moved camera, from the training camera's colour and depth alone.
+
+One warp can put the work surface back, but what stands on it then leans. Showing the
+networks that lean is what lets a warp rescue them later.
+"""
+
+import cv2
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from movie_ros.model.homography import normalised, project, sampling_grid
+from movie_ros.model.layers import to_images
+from movie_ros.training.geometry import AZIMUTH, FLAT_M, ROLL, Cameras, WorkSurface
+
+# The largest moves that the localiser learns to undo in one go, by the columns of `geometry`.
+WARM_RANGE = torch.cat([torch.tensor([45.0, 20, 20, 8, 8]).deg2rad(), torch.tensor([0.33, 0.25])])
+# How far around the scene the encoder learns to bear the lean.
+FAR_AZIMUTH_RAD, FAR_ROLL_RAD = 1.6, 0.8
+MAX_THICKNESS_M = 0.04
+COPIES = 4
+
+
+def near_moves(count: int) -> Tensor:
+    """Moves within `WARM_RANGE`, small ones included."""
+    return WARM_RANGE * (2 * torch.rand(count, 7) - 1) * (1.4 * torch.rand(count, 1)).clamp(max=1)
+
+
+def far_moves(count: int, share: float) -> Tensor:
+    """Large orbits and rolls in `share` of the rows; the others are zero."""
+    moves = torch.zeros(count, 7)
+    moves[:, [AZIMUTH, ROLL]] = (2 * torch.rand(count, 2) - 1) * torch.tensor([FAR_AZIMUTH_RAD, FAR_ROLL_RAD])
+    return moves * (torch.rand(count, 1) < share)
+
+
+def relit(images: Tensor) -> Tensor:
+    """Random exposure, white balance and sensor noise."""
+    count = len(images)
+    gain = torch.exp(0.12 * torch.randn(count, 1, 1, 1) + 0.04 * torch.randn(count, 3, 1, 1))
+    noise = torch.randn(images.shape[1:]) * (0.02 * torch.rand(count, 1, 1, 1))
+    return noise.addcmul_(images, gain).clamp_(0, 1)
+
+
+class Footage:
+    """Training-view frames, uint8 (count, height, width, 3), with their depth images."""
+
+    def __init__(self, frames: Tensor, depths_m: Tensor, fov_deg: float) -> None:
+        self.frames, self._depths_m = frames, depths_m.flatten(1)
+        some = torch.linspace(0, len(frames) - 1, min(len(frames), 600)).long()
+        self.surface = WorkSurface(depths_m[some], fov_deg)
+        self._bare = self._bare_scene(some)
+
+    def draw_cameras(self, count: int, far_share: float) -> tuple[Cameras, Tensor]:
+        """Cameras that keep most of the work area in view, each with a rough guess of its homography."""
+        far, pivots = far_moves(2 * count, far_share), 0.5 + 0.5 * torch.rand(2 * count)
+        cameras = self.surface.cameras(far + near_moves(2 * count), pivots)
+        in_view = (project(cameras.homography, self.surface.work_area[::16]).abs().amax(-1) < 1).float().mean(1)
+        kept = (in_view < 0.75).float().argsort(stable=True)[:count]
+        return cameras[kept], self.surface.cameras(far[kept], pivots[kept]).homography
+
+    def seen_from(self, index: Tensor, cameras: Cameras) -> Tensor:
+        """Frames `index` as `cameras` would see them: (batch, 3, height, width) in [0, 1]."""
+        frames, depths_m = self.frames[index], self._depths_m[index].float()
+        heights_m = self.surface.heights_m(depths_m)
+        raised = heights_m > FLAT_M
+        flat = torch.where(raised.view(*frames.shape[:3], 1), self._bare, frames)
+        images = _flat_part(to_images(flat), cameras.homography)
+
+        # Depth shows only front faces, so copies of each point, set back along its ray, add bulk.
+        sample, pixel = raised.nonzero(as_tuple=True)
+        rays = self.surface.rays[pixel]
+        room_m = (heights_m[sample, pixel] / -(rays @ self.surface.up)).clamp(0, MAX_THICKNESS_M)
+        setback_m = room_m * torch.rand(len(index))[sample] * torch.linspace(0, 1, COPIES)[:, None]
+        directions = (cameras.projection[sample] * rays[:, None]).sum(-1).T
+        origins = (cameras.projection @ cameras.position_m[..., None])[sample, :, 0].T
+        x, y, distance_m = directions[:, None] * (depths_m[sample, pixel] + setback_m) - origins[:, None]
+        _splat(images, sample, x / distance_m, y / distance_m, distance_m, frames.flatten(1, 2)[sample, pixel] / 255)
+        return images
+
+    def _bare_scene(self, index: Tensor) -> Tensor:
+        """Each pixel's usual colour with nothing standing in front, inpainted where that never happens."""
+        frames = self.frames[index].float()
+        raised = self.surface.heights_m(self._depths_m[index].float()) > FLAT_M
+        usual = frames.masked_fill(raised.view(*frames.shape[:3], 1), torch.nan).nanmedian(0).values
+        hidden = usual[..., 0].isnan().byte().numpy()
+        return torch.from_numpy(cv2.inpaint(usual.nan_to_num().byte().numpy(), hidden, 2, cv2.INPAINT_TELEA))
+
+
+def _flat_part(images: Tensor, homographies: Tensor) -> Tensor:
+    """Past each edge the picture goes on for a random way, then takes a random one of its own colours."""
+    count = len(images)
+    grid = sampling_grid(normalised(homographies.inverse()), images)
+    seen = F.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    low, high = 1 + 1.5 * torch.rand(2, count, 2, 1, 1) ** 2
+    x, y = grid.unbind(-1)
+    beyond = (x < -low[:, 0]) | (x > high[:, 0]) | (y < -low[:, 1]) | (y > high[:, 1])
+    row, column = (torch.randint(side, (count,)) for side in images.shape[2:])
+    colour = images[torch.arange(count), :, row, column]
+    return torch.where(beyond[:, None], colour[..., None, None], seen).contiguous()
+
+
+def _splat(images: Tensor, sample: Tensor, x: Tensor, y: Tensor, distance_m: Tensor, colours: Tensor) -> None:
+    """Paint (copies, points) into `images`, nearest on top. Copies are spread within a pixel to close holes."""
+    count, _, height, width = images.shape
+    spread_x, spread_y = 0.2 * torch.tensor([[-1, 1, 1, -1], [-1, 1, -1, 1]])[..., None]
+    column, row = ((x + 1) * (width / 2) + spread_x).floor(), ((y + 1) * (height / 2) + spread_y).floor()
+    visible = (column >= 0) & (column < width) & (row >= 0) & (row < height) & (distance_m > 0.05)
+    target = (sample * (height * width) + (row * width + column).long()) * visible
+    # Nearness in the high bits and the point's number in the low ones: one max finds the winner.
+    key = (((1e4 / distance_m).long() << 32) + torch.arange(len(sample))) * visible
+    winners = torch.zeros(count * height * width, dtype=torch.long)
+    winners.scatter_reduce_(0, target.flatten(), key.flatten(), "amax")
+    painted = winners.nonzero()[:, 0]
+    images.flatten(2)[painted // (height * width), :, painted % (height * width)] = colours[
+        winners[painted] & 0xFFFFFFFF
+    ]

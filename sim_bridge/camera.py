@@ -1,0 +1,50 @@
+"""Renders a MuJoCo scene from a `View`. Create, use and close it on one thread."""
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from movie_ros.core.environment import Frame
+from movie_ros.core.specs import ObservationSpec
+from sim_bridge.shifts.view import View
+
+PIXEL_NOISE_LEVELS = 3.0  # standard deviation, out of 255
+
+
+class SceneCamera:
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, spec: ObservationSpec) -> None:
+        self._model, self._data = model, data
+        self._size_px = spec.height_px, spec.width_px
+        self._renderers: dict[tuple[int, int], mujoco.Renderer] = {}
+
+    def capture(self, view: View, rng: np.random.Generator) -> Frame:
+        clean = self._staged(view, self._size_px).render()
+        noise = PIXEL_NOISE_LEVELS * rng.standard_normal(clean.shape, dtype=np.float32)
+        return np.asarray((clean + noise).round().clip(0, 255), dtype=np.uint8)
+
+    def portrait(self, view: View, side_px: int) -> Frame:
+        return np.asarray(self._staged(view, (side_px, side_px)).render())
+
+    def depth_m(self, view: View) -> NDArray[np.float32]:
+        renderer = self._staged(view, self._size_px)
+        renderer.enable_depth_rendering()
+        depth_m = renderer.render()
+        renderer.disable_depth_rendering()
+        return np.asarray(depth_m)
+
+    def close(self) -> None:
+        while self._renderers:
+            self._renderers.popitem()[1].close()
+
+    def _staged(self, view: View, size_px: tuple[int, int]) -> "mujoco.Renderer":
+        if size_px not in self._renderers:
+            self._model.vis.global_.offheight, self._model.vis.global_.offwidth = size_px
+            self._renderers[size_px] = mujoco.Renderer(self._model, *size_px, max_geom=200)
+        camera = self._model.camera("camera")
+        camera.pos[:], camera.fovy[:] = view.position_m, view.fov_deg
+        mujoco.mju_mat2Quat(camera.quat, view.rotation.ravel())
+        mujoco.mj_camlight(self._model, self._data)
+        renderer = self._renderers[size_px]
+        renderer.update_scene(self._data, camera.id)
+        renderer.scene.flags[[mujoco.mjtRndFlag.mjRND_SHADOW.value, mujoco.mjtRndFlag.mjRND_REFLECTION.value]] = 0
+        return renderer

@@ -1,0 +1,152 @@
+"""One run in one process: the nodes' controller and learner, driven repeatably."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import NonNegativeInt
+
+from movie_ros.adaptation.learner import Learner
+from movie_ros.adaptation.settings import resolve_settings
+from movie_ros.control.controller import Controller
+from movie_ros.core.environment import DelayLine, Frame, episode_seed
+from movie_ros.core.errors import ConfigError, WeightsError
+from movie_ros.core.frames import RESET_GAP_PERIODS
+from movie_ros.core.pairing import Pairing
+from movie_ros.core.settings import overridden
+from movie_ros.core.specs import Spec
+from movie_ros.model.catalog import model_folder, require_fit
+from movie_ros.model.folder import Model, load_model
+from movie_ros.recording.results import EpisodeResult, RunResult
+from sim_bridge.shifts.schedule import Schedule
+from sim_bridge.tasks import Simulation, make_env
+
+EVAL_PREFIX = "eval."
+FrameSink = Callable[[RunResult, Frame, Frame], None]  # the run so far, the camera's frame, the policy's
+
+
+class EvalSettings(Spec):
+    # From a transition's last frame to the first frame planned with what was learned from it.
+    swap_delay_steps: NonNegativeInt = 2
+    scrambled_dynamics: bool = False  # an ablation: shows that planning relies on the learned model
+
+
+def evaluate(
+    task: str,
+    *,
+    shift: str = "none",
+    method: str = "live",
+    episodes: int = 20,
+    seed: int = 0,
+    model: str | Path | None = None,
+    shift_at: Sequence[str] = (),
+    settings: Mapping[str, object] | None = None,
+    device: str = "cpu",
+    backend: str = "torch",
+    on_episode: Callable[[RunResult], None] | None = None,
+    on_frame: FrameSink | None = None,
+) -> RunResult:
+    """Run `episodes` episodes in a row, adapting from the first step. The same arguments give the same result."""
+    if episodes < 1 or seed < 0:
+        raise ConfigError(f"episodes must be at least 1 and seed at least 0, got {episodes} and {seed}.")
+    schedule = Schedule(shift, shift_at, episodes)
+    with closing(make_env(task)) as env, _one_thread():
+        folder = model_folder(task, model)
+        loaded = load_model(folder)
+        require_fit(folder, loaded.config, task, env)
+
+        given = dict(settings or {})
+        for_eval = {key.removeprefix(EVAL_PREFIX): given.pop(key) for key in list(given) if key.startswith(EVAL_PREFIX)}
+        options = overridden(EvalSettings(), for_eval, "eval setting")
+        resolved = resolve_settings(method, loaded.config.planner, given)
+        model_hash = loaded.base_hash()
+        loaded = replace(loaded, config=loaded.config.model_copy(update={"planner": resolved.planner}))
+        if options.scrambled_dynamics:
+            _scramble_dynamics(loaded, seed)
+
+        controller = Controller(loaded, device=device, backend=backend, seed=seed)
+        learner = Learner(loaded, method, resolved.method, seed, controller.device)
+        record = {**resolved.flattened(), **{EVAL_PREFIX + key: value for key, value in options}}
+        record |= {"device": controller.device, "backend": controller.backend, "shift_at": list(shift_at)}
+        result = RunResult(task=task, shift=shift, method=method, seed=seed, model_hash=model_hash, settings=record)
+        loop = _Loop(env, controller, learner, Pairing(loaded.config.observation, loaded.config.action), result)
+        for episode in range(episodes):
+            env.shift = schedule.at(episode)
+            loop.run_episode(episode_seed(seed, episode), options.swap_delay_steps, on_frame)
+            result.complete = episode == episodes - 1
+            if on_episode:
+                on_episode(result)
+    return result
+
+
+class _Loop:
+    def __init__(
+        self, env: Simulation, controller: Controller, learner: Learner, pairing: Pairing, result: RunResult
+    ) -> None:
+        self._env, self._controller, self._learner, self._pairing = env, controller, learner, pairing
+        self._result = result
+        self._period_ns = env.action_spec.period_ns
+        self._stamp_ns = 0
+        self._packets_in_flight: deque[tuple[int, bytes]] = deque()
+        self._publish(delay_steps=0)
+
+    def run_episode(self, seed: int, swap_delay_steps: int, on_frame: FrameSink | None) -> None:
+        env, pairing = self._env, self._pairing
+        env.reset(seed)
+        delay, episode = DelayLine(seed), EpisodeResult(shift=env.shift.name)
+        for step in range(env.episode_steps + 1):
+            frame, state = env.frame(), env.robot_state()
+            applied = np.zeros(env.action_spec.size, np.float32)
+            self._deliver_packets()
+            if step < env.episode_steps:
+                outcome = env.step(delay.exchange(self._controller.act(self._stamp_ns, frame, state)))
+                episode.add(outcome)
+                applied = outcome.applied
+                if on_frame:
+                    on_frame(self._result, frame, self._controller.corrected_frame())
+            pairing.add_frame(self._stamp_ns, frame)
+            pairing.states.add(self._stamp_ns, state)
+            pairing.applied_actions.add(self._stamp_ns, applied)
+            for transition in pairing.transitions():
+                self._learner.observe(transition)
+                while self._learner.update():
+                    pass
+                self._publish(swap_delay_steps)
+            self._stamp_ns += self._period_ns
+        self._stamp_ns += (RESET_GAP_PERIODS - 1) * self._period_ns
+        report = self._learner.report()
+        self._result.updates, self._result.adapt_cpu_s = report.updates, report.cpu_s
+        self._result.episodes.append(episode)
+
+    def _publish(self, delay_steps: int) -> None:
+        if packet := self._learner.take_packet():
+            self._packets_in_flight.append((self._stamp_ns + delay_steps * self._period_ns, packet))
+
+    def _deliver_packets(self) -> None:
+        while self._packets_in_flight and self._packets_in_flight[0][0] <= self._stamp_ns:
+            try:
+                self._controller.swap(self._packets_in_flight.popleft()[1])
+                self._result.swaps += 1
+            except WeightsError:
+                self._result.refused_weights += 1
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Sums split over threads round differently, so a result would depend on the core count."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _scramble_dynamics(model: Model, seed: int) -> None:
+    generator = torch.Generator().manual_seed(seed)
+    for weights in model.world.dynamics.parameters():
+        weights.copy_(weights.flatten()[torch.randperm(weights.numel(), generator=generator)].view_as(weights))

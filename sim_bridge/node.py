@@ -1,0 +1,205 @@
+"""The simulated camera and robot, as one node. Physics and rendering stay on its one thread."""
+
+import gc
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from sensor_msgs.msg import Joy
+
+from movie_ros.core.environment import DelayLine, Vector, episode_seed
+from movie_ros.core.errors import require_known
+from movie_ros.core.frames import RESET_GAP_PERIODS
+from movie_ros.core.names import CLOCKS
+from movie_ros.core.reports import REPORT_PERIOD_S, AdaptationReport, CameraReport, PolicyReport, StatusReport
+from movie_ros.model.catalog import model_folder, read_config, require_fit
+from movie_ros.recording.results import EpisodeEvent, EpisodeResult, RunResult, Timing
+from movie_ros.ros import messages
+from movie_ros.ros.node import POLL_S, ReportingNode, Stopping, age_s
+from sim_bridge.shifts.schedule import Schedule
+from sim_bridge.tasks import make_env
+
+ACTION_HOLD_NS = 200_000_000
+REPEAT_FRAME_AFTER_S = 0.5
+OPTIONAL_NODES_PATIENCE_S = 30.0
+PORTRAIT_PX = 256
+
+
+class _StopRequested(Exception):  # noqa: N818
+    pass
+
+
+class SimNode(ReportingNode):
+    def __init__(self) -> None:
+        super().__init__("camera")
+        task = self.parameter("task", "xarm-push", "The simulated task.")
+        shift = self.parameter("shift", "none", "The camera shift.")
+        changes = list(filter(str.strip, self.parameter("shift_at", "", "EPISODE:SHIFT;EPISODE:SHIFT").split(";")))
+        self._episodes = self.parameter("episodes", 20, "How many to run; 0 runs until stopped.")
+        self._schedule = Schedule(shift, changes, self._episodes or None)
+        clock = self.parameter("clock", "realtime", "realtime or lockstep.")
+        require_known("clock", clock, CLOCKS)
+        self._realtime = clock == "realtime"
+        self._out = self.parameter("out", "", "A JSON file for the results.")
+        self._env = make_env(task)
+        folder = model_folder(task, self.parameter("model", "", "The policy's model folder, to check its fit."))
+        config = read_config(folder)
+        require_fit(folder, config, task, self._env)
+        method, settings = self.method_and_settings(config)
+        self._result = RunResult(
+            task=task,
+            shift=shift,
+            method=method,
+            seed=self.parameter("seed", 0, "Seeds start states and sensor noise."),
+            model_hash="",
+            settings={**settings.flattened(), "clock": clock, "shift_at": list(changes)},
+        )
+        self._period_ns = self._env.action_spec.period_ns
+        self._stamp_ns = self._frames = 0
+        self._tick_s = 0.0
+        self._frame_at_s: float | None = None
+        self._answer: tuple[int, Vector | None] = (0, None)  # a frame's stamp, and the action for it
+        self._sent_at_s: dict[int, float] = {}
+        self._latencies_ms: list[float] = []
+
+        self._board = self.follow_reports()
+        self._images, self._portraits = self.publisher(messages.CAMERA_IMAGE), self.publisher(messages.SIM_PORTRAIT)
+        self._states, self._applied = self.publisher(messages.ROBOT_STATE), self.publisher(messages.APPLIED_ACTION)
+        self._events = self.publisher(messages.EPISODE)
+        self.subscribe(messages.POLICY_ACTION, self._on_action)
+
+    def report(self) -> CameraReport:
+        return CameraReport(frames=self._frames, frame_age_s=age_s(self._frame_at_s))
+
+    def run(self, stopping: Stopping) -> None:
+        self._stopping = stopping
+        with closing(self._env):
+            try:
+                self._env.frame()  # the first render is slow
+                gc.freeze()
+                self._await_other_nodes()
+                while not self._result.complete:
+                    self._run_episode(len(self._result.episodes))
+                    self._result.complete = len(self._result.episodes) == self._episodes
+                    self._save()
+                self._spin(2 * REPORT_PERIOD_S)  # for the other nodes' final counts
+            except _StopRequested:
+                pass
+            self._save()
+
+    def _await_other_nodes(self) -> None:
+        def policy_ready() -> bool:
+            linked = self._images.get_subscription_count() and self.count_publishers(messages.POLICY_ACTION.name)
+            return bool(linked and self._board.latest(PolicyReport))
+
+        def others_ready() -> bool:
+            policy, learner = self._board.latest(PolicyReport), self._board.latest(AdaptationReport)
+            if not (policy and learner and self._board.latest(StatusReport)) or learner.state == "starting":
+                return False
+            return policy.applied_version >= learner.published_version or policy.refused_weights > 0
+
+        while not self._spin(15.0, until=policy_ready):
+            self.get_logger().warning("Waiting for the policy node.")
+        if not self._spin(OPTIONAL_NODES_PATIENCE_S, until=others_ready):
+            self.get_logger().warning("Starting without the adaptation or status node.")
+        self._stamp_ns, self._tick_s = self.get_clock().now().nanoseconds, time.monotonic()
+
+    def _run_episode(self, number: int) -> None:
+        env, seed = self._env, episode_seed(self._result.seed, number)
+        env.shift = self._schedule.at(number)
+        env.reset(seed)
+        episode, delay = EpisodeResult(shift=env.shift.name), DelayLine(seed)
+        self._advance(RESET_GAP_PERIODS)
+        self._answer = (self._stamp_ns - 1, None)  # answers to the last episode no longer count
+        self._announce(number, "start", episode)
+        for _ in range(env.episode_steps):
+            # In real time an action takes effect at the first tick after it arrives.
+            held = self._held_action()
+            self._publish_observation()
+            outcome = env.step(held if self._realtime else delay.exchange(self._awaited_action()))
+            self._applied.publish(messages.action_message(outcome.applied, messages.header(self._stamp_ns)))
+            episode.add(outcome)
+            self._advance(1)
+        self._publish_observation()
+        at_rest = np.zeros(env.action_spec.size, np.float32)
+        self._applied.publish(messages.action_message(at_rest, messages.header(self._stamp_ns)))
+        if not self._realtime:
+            self._awaited_action()
+        self._result.episodes.append(episode)
+        self._announce(number, "end", episode)
+        verdict = "success" if episode.success else "failure"
+        self.get_logger().info(f"Episode {number} ({episode.shift}): {verdict}; {self._result.score:.0%} so far.")
+
+    def _advance(self, periods: int) -> None:
+        """Go on to a later frame's time, and have that frame ready when it comes."""
+        self._frame = self._env.frame()
+        period_s = self._period_ns / 1e9
+        # After a stall, skip the missed ticks: racing through them would starve the policy.
+        periods = max(periods, int((time.monotonic() - self._tick_s) / period_s)) if self._realtime else periods
+        self._tick_s += periods * period_s
+        if self._realtime:
+            self._spin(self._tick_s - time.monotonic())
+        self._stamp_ns += periods * self._period_ns
+
+    def _publish_observation(self) -> None:
+        names, stamped = self._env.observation_spec.state_names, messages.header(self._stamp_ns)
+        self._states.publish(messages.state_message(names, self._env.robot_state(), stamped))
+        self._frames += 1
+        self._frame_at_s = self._sent_at_s[self._stamp_ns] = time.monotonic()
+        self._publish_frame()
+        if self._portraits.get_subscription_count():
+            self._portraits.publish(messages.image_message(self._env.portrait(PORTRAIT_PX), stamped))
+
+    def _publish_frame(self) -> None:
+        self._images.publish(messages.image_message(self._frame, messages.header(self._stamp_ns, "camera")))
+
+    def _on_action(self, message: Joy) -> None:
+        stamp_ns = messages.stamp_ns(message)
+        if stamp_ns in self._sent_at_s:
+            self._latencies_ms.append(1e3 * (time.monotonic() - self._sent_at_s[stamp_ns]))
+            self._sent_at_s = {later: sent_s for later, sent_s in self._sent_at_s.items() if later > stamp_ns}
+            if stamp_ns > self._answer[0]:
+                self._answer = stamp_ns, messages.action_of(message, self._env.action_spec.size)
+
+    def _held_action(self) -> Vector | None:
+        stamp_ns, action = self._answer
+        return action if self._stamp_ns - stamp_ns <= ACTION_HOLD_NS else None
+
+    def _awaited_action(self) -> Vector | None:
+        while not self._spin(REPEAT_FRAME_AFTER_S, until=lambda: self._answer[0] == self._stamp_ns):
+            self._publish_frame()
+        return self._answer[1]
+
+    def _spin(self, duration_s: float, until: Callable[[], bool] = lambda: False) -> bool:
+        """Serve callbacks until `until` holds or the time is up, and return which."""
+        deadline_s = time.monotonic() + duration_s
+        while not until():
+            if self._stopping():
+                raise _StopRequested
+            self.spinner.spin_once(min(max(deadline_s - time.monotonic(), 0.0), POLL_S))
+            if time.monotonic() >= deadline_s:
+                return until()
+        return True
+
+    def _announce(self, number: int, event: Literal["start", "end"], episode: EpisodeResult) -> None:
+        fields = episode.model_dump(include={"shift"} if event == "start" else None)
+        fields |= {"episode": number, "event": event, "stamp_ns": self._stamp_ns}
+        self._events.publish(messages.json_message(EpisodeEvent.model_validate(fields)))
+
+    def _save(self) -> None:
+        result = self._result
+        # A run that never finished an episode must not replace an earlier run's file.
+        if not (self._out and result.episodes):
+            return
+        if policy := self._board.latest(PolicyReport):
+            result.model_hash = policy.base_hash
+            result.swaps, result.refused_weights = policy.swaps, policy.refused_weights
+            result.settings |= {"device": policy.device, "backend": policy.backend}
+        if learner := self._board.latest(AdaptationReport):
+            result.updates, result.adapt_cpu_s = learner.updates, learner.cpu_s
+        if self._latencies_ms:
+            result.timing = Timing.of(self._latencies_ms, self._frames)
+        result.save(Path(self._out))

@@ -1,0 +1,27 @@
+"""Which shift each episode of a run has."""
+
+from collections.abc import Iterable
+
+from movie_ros.core.errors import ConfigError
+from sim_bridge.shifts import Shift, parse_shift
+
+
+class Schedule:
+    """`shift` holds from episode 0, and each `EPISODE:SHIFT` change from that episode on."""
+
+    def __init__(self, shift: str, changes: Iterable[str], episodes: int | None) -> None:
+        self._first = parse_shift(shift)
+        self._changes: dict[int, Shift] = {}
+        for change in changes:
+            number, _, name = (part.strip() for part in change.partition(":"))
+            if not (number.isdecimal() and name):
+                raise ConfigError(f"Expected EPISODE:SHIFT, as in 5:novel, got {change!r}.")
+            if int(number) in self._changes:
+                raise ConfigError(f"Episode {number} is given two shifts. Join them with +, as in 5:novel+fov.")
+            if episodes is not None and int(number) >= episodes:
+                raise ConfigError(f"{change!r} would never happen: episodes count from 0 to {episodes - 1}.")
+            self._changes[int(number)] = parse_shift(name)
+
+    def at(self, episode: int) -> Shift:
+        begun = [start for start in self._changes if start <= episode]
+        return self._changes[max(begun)] if begun else self._first

@@ -1,0 +1,66 @@
+"""A camera's pose and lens, as an orbit about the point it looks at."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def _about(axis: int, angle_deg: float) -> NDArray[np.float64]:
+    cos, sin = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
+    first, second = (axis + 1) % 3, (axis + 2) % 3
+    rotation = np.eye(3)
+    rotation[[first, first, second, second], [first, second, first, second]] = cos, -sin, sin, cos
+    return rotation
+
+
+@dataclass(frozen=True)
+class View:
+    """Positive azimuth moves the camera to its right; positive pan turns it right, positive
+    tilt up, and positive roll anticlockwise as seen from behind it."""
+
+    look_at_m: tuple[float, float, float]
+    distance_m: float
+    elevation_deg: float
+    fov_deg: float
+    azimuth_deg: float = 0.0
+    pan_deg: float = 0.0
+    tilt_deg: float = 0.0
+    roll_deg: float = 0.0
+
+    @property
+    def position_m(self) -> NDArray[np.float64]:
+        return np.asarray(self.look_at_m + self.distance_m * self._orbit[:, 2])
+
+    @property
+    def rotation(self) -> NDArray[np.float64]:
+        """Columns are the camera's right, up and backward axes, as MuJoCo has them."""
+        return self._orbit @ _about(1, -self.pan_deg) @ _about(0, self.tilt_deg) @ _about(2, self.roll_deg)
+
+    @property
+    def _orbit(self) -> NDArray[np.float64]:
+        return _about(2, self.azimuth_deg + 90) @ _about(0, 90 - self.elevation_deg)
+
+    def moved(self, offset_m: NDArray[np.float64]) -> "View":
+        """Carried by `offset_m` and aimed at the same point again."""
+        x, y, z = self.position_m + offset_m - self.look_at_m
+        return replace(
+            self,
+            distance_m=float(np.linalg.norm([x, y, z])),
+            azimuth_deg=float(np.degrees(np.arctan2(y, x))),
+            elevation_deg=float(np.degrees(np.arctan2(z, np.hypot(x, y)))),
+        )
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A scene's training view and the sizes of its named shifts."""
+
+    training_view: View
+    novel_azimuth_deg: float
+    sweep_azimuth_deg: float
+    sweep_rise_m: float
+    sweep_period_steps: int
+    shake_std_m: float
+    shake_limit_m: float
+    wide_fov_deg: float

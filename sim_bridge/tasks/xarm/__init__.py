@@ -1,0 +1,1 @@
+"""The simulated xArm7 and its tasks."""

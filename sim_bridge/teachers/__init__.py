@@ -1,0 +1,1 @@
+"""Controllers that read simulator state, for training only."""

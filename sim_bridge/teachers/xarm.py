@@ -1,0 +1,43 @@
+"""Written controllers for the xArm tasks."""
+
+import numpy as np
+
+from movie_ros.core.environment import Vector
+from movie_ros.robots.limiter import Coordinates, shortened
+from sim_bridge.tasks.xarm.cell import LIMITS, SPAN_M
+from sim_bridge.tasks.xarm.push import CONTACT_DISTANCE_M
+
+# Low enough to stay damped with two periods of delay.
+REACH_GAIN_PER_S, STEER_GAIN_PER_S, PUSH_GAIN_PER_S = 5.0, 7.5, 4.1
+PUSH_SPEED_M_S = 0.3
+ORBIT_RADIUS_M = 0.107  # clears the cube's corners
+
+
+def _as_action(velocity_m_s: Coordinates) -> Vector:
+    return shortened(velocity_m_s / LIMITS.speed_m_s, 1.0).astype(np.float32)
+
+
+def reach(scene_state: Vector) -> Vector:
+    tool_m, goal_m = scene_state[:4].reshape(2, 2).astype(np.float64) * SPAN_M
+    return _as_action(REACH_GAIN_PER_S * (goal_m - tool_m))
+
+
+def push(scene_state: Vector) -> Vector:
+    """Circle the cube until behind it, then push along the line to the goal."""
+    tool_m, cube_m, goal_m = scene_state[:6].reshape(3, 2).astype(np.float64) * SPAN_M
+    distance_m = float(np.linalg.norm(goal_m - cube_m))
+    ahead = (goal_m - cube_m) / max(distance_m, 1e-6)
+    left = np.array([-ahead[1], ahead[0]])
+    behind_m, aside_m = (cube_m - tool_m) @ ahead, (tool_m - cube_m) @ left
+    bearing_rad = np.arctan2(aside_m, behind_m)  # zero when straight behind
+
+    next_rad = bearing_rad - np.clip(bearing_rad, -0.5, 0.5)
+    waypoint_m = cube_m + ORBIT_RADIUS_M * (left * np.sin(next_rad) - ahead * np.cos(next_rad))
+    circling_m_s = STEER_GAIN_PER_S * (waypoint_m - tool_m)
+    gap_m = max(behind_m - CONTACT_DISTANCE_M, 0.0)
+    pushing_m_s = ahead * min(PUSH_SPEED_M_S, PUSH_GAIN_PER_S * (distance_m + gap_m))
+    pushing_m_s -= left * STEER_GAIN_PER_S * aside_m
+
+    aligned = np.clip((0.6 - abs(bearing_rad)) / 0.3, 0, 1)
+    unfinished = np.clip((distance_m - 0.015) / 0.022, 0, 1)
+    return _as_action(unfinished * (aligned * pushing_m_s + (1 - aligned) * circling_m_s))
