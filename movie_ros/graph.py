@@ -27,8 +27,9 @@ class Arguments(Spec):
 
     task: str = Field("xarm-push", description="The task, which also picks its shipped model.")
     model: str = Field("", description="A model folder to use instead.")
-    method: str = Field("live", description=f"How to adapt: {', '.join(METHODS)}.")
+    method: str = Field("live", description=f"How to adapt: {', '.join(METHODS)} or module:Class.")
     adapt: bool = Field(True, description="False starts with adaptation off; set its `enabled` parameter later.")
+    memory: str = Field("", description="A file that keeps the adaptation: read at the start, rewritten as it learns.")
     settings: str = Field("", description="Method and planner settings, as key=value,key=value.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds start states, planner noise and learning.")
     device: str = Field("auto", description=f"Where to compute: {', '.join(DEVICES)}.")
@@ -101,26 +102,34 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
     if not re.fullmatch(ROS_NAMES, arguments.namespace):
         raise ConfigError(f"Bad namespace {arguments.namespace!r}: use letters, digits, _ and /, as in cell_1/arm.")
     folder = model_folder(arguments.task, arguments.model).resolve()
-    resolve_settings(arguments.method, read_config(folder).planner, split_list(arguments.settings))
+    if resolve_settings(arguments.method, read_config(folder).planner, split_list(arguments.settings)).tunes_dynamics:
+        raise ConfigError("The nodes swap only the eyes, so dynamics_rate works in `movie-ros eval` alone.")
 
     shared = arguments.model_dump(include={"seed", "method", "settings"}) | {"model": str(folder)}
     computing = shared | {"device": arguments.device}
     alone = not isinstance(arguments, SimArguments)
-    nodes = [_node("adaptation", computing | {"enabled": arguments.adapt}, required=alone)]
+    learning = computing | {"enabled": arguments.adapt, "memory": _writable(arguments.memory)}
+    nodes = [_node("adaptation", learning, required=alone)]
     if isinstance(arguments, SimArguments):
         require_known("clock", arguments.clock, CLOCKS)
         require_known("back end", arguments.backend, BACKENDS)
         listen(arguments.port).close()
         scene = arguments.model_dump(include={"task", "shift", "shift_at", "episodes", "clock"})
-        if arguments.out:
-            scene["out"] = str(Path(arguments.out).expanduser().resolve())
-            require_writable(Path(scene["out"]))
+        scene["out"] = _writable(arguments.out)
         nodes += [
             NodeSpec("camera", "sim_node", "sim_bridge.run_node", shared | scene, required=True),
             _node("policy", computing | {"backend": arguments.backend}, required=True),
             _node("status", {"port": arguments.port}, required=False),
         ]
     return Graph(arguments, nodes, _ros_environment(arguments.domain))
+
+
+def _writable(path: str) -> str:
+    """Absolute, since a node may start in another folder. Empty stays empty."""
+    if path:
+        path = str(Path(path).expanduser().resolve())
+        require_writable(Path(path))
+    return path
 
 
 def _node(name: str, parameters: Mapping[str, str | int | bool], *, required: bool) -> NodeSpec:

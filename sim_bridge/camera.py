@@ -6,9 +6,15 @@ from numpy.typing import NDArray
 
 from movie_ros.core.environment import Frame
 from movie_ros.core.specs import ObservationSpec
+from sim_bridge.shifts.base import Prop
 from sim_bridge.shifts.view import View
 
 PIXEL_NOISE_LEVELS = 3.0  # standard deviation, out of 255
+
+
+def with_sensor_noise(frame: Frame, rng: np.random.Generator) -> Frame:
+    noise = PIXEL_NOISE_LEVELS * rng.standard_normal(frame.shape, dtype=np.float32)
+    return np.asarray((frame + noise).round().clip(0, 255), dtype=np.uint8)
 
 
 class SceneCamera:
@@ -17,10 +23,16 @@ class SceneCamera:
         self._size_px = spec.height_px, spec.width_px
         self._renderers: dict[tuple[int, int], mujoco.Renderer] = {}
 
-    def capture(self, view: View, rng: np.random.Generator) -> Frame:
-        clean = self._staged(view, self._size_px).render()
-        noise = PIXEL_NOISE_LEVELS * rng.standard_normal(clean.shape, dtype=np.float32)
-        return np.asarray((clean + noise).round().clip(0, 255), dtype=np.uint8)
+    def capture(self, view: View, props: list[Prop]) -> Frame:
+        renderer = self._staged(view, self._size_px)
+        scene = renderer.scene
+        for prop in props[: scene.maxgeom - scene.ngeom]:
+            size, position, rgba = np.array(prop.half_size_m), np.array(prop.position_m), np.array([*prop.rgb, 1], "f")
+            mujoco.mjv_initGeom(
+                scene.geoms[scene.ngeom], mujoco.mjtGeom.mjGEOM_BOX, size, position, np.eye(3).ravel(), rgba
+            )
+            scene.ngeom += 1
+        return np.asarray(renderer.render())
 
     def portrait(self, view: View, side_px: int) -> Frame:
         return np.asarray(self._staged(view, (side_px, side_px)).render())

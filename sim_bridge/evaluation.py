@@ -3,18 +3,19 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from pydantic import NonNegativeInt
+from pydantic import JsonValue, NonNegativeInt
 
 from movie_ros.adaptation.learner import Learner
-from movie_ros.adaptation.settings import resolve_settings
+from movie_ros.adaptation.memory import Memory
+from movie_ros.adaptation.settings import RunSettings, resolve_settings
 from movie_ros.control.controller import Controller
 from movie_ros.core.environment import DelayLine, Frame, episode_seed
-from movie_ros.core.errors import ConfigError, WeightsError
+from movie_ros.core.errors import ConfigError, WeightsError, require_known
 from movie_ros.core.frames import RESET_GAP_PERIODS
 from movie_ros.core.pairing import Pairing
 from movie_ros.core.settings import overridden
@@ -23,7 +24,7 @@ from movie_ros.model.catalog import model_folder, require_fit
 from movie_ros.model.folder import Model, load_model
 from movie_ros.recording.results import EpisodeResult, RunResult
 from sim_bridge.shifts.schedule import Schedule
-from sim_bridge.tasks import Simulation, make_env
+from sim_bridge.tasks import TASKS, Simulation, make_env
 
 EVAL_PREFIX = "eval."
 FrameSink = Callable[[RunResult, Frame, Frame], None]  # the run so far, the camera's frame, the policy's
@@ -33,6 +34,42 @@ class EvalSettings(Spec):
     # From a transition's last frame to the first frame planned with what was learned from it.
     swap_delay_steps: NonNegativeInt = 2
     scrambled_dynamics: bool = False  # an ablation: shows that planning relies on the learned model
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    folder: Path
+    model: Model  # with the run's planner settings
+    model_hash: str
+    schedule: Schedule
+    settings: RunSettings
+    options: EvalSettings
+    record: dict[str, JsonValue]  # for the result file
+
+
+def plan_run(
+    task: str,
+    shift: str,
+    method: str,
+    episodes: int,
+    model: str | Path | None,
+    shift_at: Sequence[str],
+    settings: Mapping[str, object],
+) -> RunPlan:
+    """Check and resolve a run's arguments."""
+    require_known("task", task, TASKS)
+    if episodes < 1:
+        raise ConfigError(f"episodes must be at least 1, got {episodes}.")
+    schedule, folder = Schedule(shift, shift_at, episodes), model_folder(task, model)
+    loaded, given = load_model(folder), dict(settings)
+    for_eval = {key.removeprefix(EVAL_PREFIX): given.pop(key) for key in settings if key.startswith(EVAL_PREFIX)}
+    options = overridden(EvalSettings(), for_eval, "eval setting")
+    resolved = resolve_settings(method, loaded.config.planner, given)
+    record = {**resolved.flattened(), **{EVAL_PREFIX + key: value for key, value in options}}
+    record["shift_at"] = list(shift_at)
+    return RunPlan(
+        folder, loaded.with_planner(resolved.planner), loaded.base_hash(), schedule, resolved, options, record
+    )
 
 
 def evaluate(
@@ -45,37 +82,35 @@ def evaluate(
     model: str | Path | None = None,
     shift_at: Sequence[str] = (),
     settings: Mapping[str, object] | None = None,
+    memory: str | Path | None = None,
     device: str = "cpu",
-    backend: str = "torch",
+    backend: str = "onnx",
     on_episode: Callable[[RunResult], None] | None = None,
     on_frame: FrameSink | None = None,
 ) -> RunResult:
     """Run `episodes` episodes in a row, adapting from the first step. The same arguments give the same result."""
-    if episodes < 1 or seed < 0:
-        raise ConfigError(f"episodes must be at least 1 and seed at least 0, got {episodes} and {seed}.")
-    schedule = Schedule(shift, shift_at, episodes)
+    if seed < 0:
+        raise ConfigError(f"seed must be at least 0, got {seed}.")
+    plan = plan_run(task, shift, method, episodes, model, shift_at, settings or {})
+    loaded, resolved, options = plan.model, plan.settings, plan.options
     with closing(make_env(task)) as env, _one_thread():
-        folder = model_folder(task, model)
-        loaded = load_model(folder)
-        require_fit(folder, loaded.config, task, env)
-
-        given = dict(settings or {})
-        for_eval = {key.removeprefix(EVAL_PREFIX): given.pop(key) for key in list(given) if key.startswith(EVAL_PREFIX)}
-        options = overridden(EvalSettings(), for_eval, "eval setting")
-        resolved = resolve_settings(method, loaded.config.planner, given)
-        model_hash = loaded.base_hash()
-        loaded = replace(loaded, config=loaded.config.model_copy(update={"planner": resolved.planner}))
+        require_fit(plan.folder, loaded.config, task, env)
         if options.scrambled_dynamics:
             _scramble_dynamics(loaded, seed)
-
         controller = Controller(loaded, device=device, backend=backend, seed=seed)
         learner = Learner(loaded, method, resolved.method, seed, controller.device)
-        record = {**resolved.flattened(), **{EVAL_PREFIX + key: value for key, value in options}}
-        record |= {"device": controller.device, "backend": controller.backend, "shift_at": list(shift_at)}
-        result = RunResult(task=task, shift=shift, method=method, seed=seed, model_hash=model_hash, settings=record)
-        loop = _Loop(env, controller, learner, Pairing(loaded.config.observation, loaded.config.action), result)
+        if resolved.tunes_dynamics and (controller.device, controller.backend) != ("cpu", "torch"):
+            raise ConfigError(
+                "dynamics_rate needs device 'cpu' and back end 'torch', which share the learner's dynamics."
+            )
+        kept = Memory(Path(memory), learner) if memory else None
+        record = plan.record | {"device": controller.device, "backend": controller.backend}
+        result = RunResult(
+            task=task, shift=shift, method=method, seed=seed, model_hash=plan.model_hash, settings=record
+        )
+        loop = _Loop(env, controller, learner, Pairing(loaded.config.observation, loaded.config.action), result, kept)
         for episode in range(episodes):
-            env.shift = schedule.at(episode)
+            env.shift = plan.schedule.at(episode)
             loop.run_episode(episode_seed(seed, episode), options.swap_delay_steps, on_frame)
             result.complete = episode == episodes - 1
             if on_episode:
@@ -85,10 +120,16 @@ def evaluate(
 
 class _Loop:
     def __init__(
-        self, env: Simulation, controller: Controller, learner: Learner, pairing: Pairing, result: RunResult
+        self,
+        env: Simulation,
+        controller: Controller,
+        learner: Learner,
+        pairing: Pairing,
+        result: RunResult,
+        memory: Memory | None,
     ) -> None:
         self._env, self._controller, self._learner, self._pairing = env, controller, learner, pairing
-        self._result = result
+        self._result, self._memory = result, memory
         self._period_ns = env.action_spec.period_ns
         self._stamp_ns = 0
         self._packets_in_flight: deque[tuple[int, bytes]] = deque()
@@ -120,11 +161,16 @@ class _Loop:
         self._stamp_ns += (RESET_GAP_PERIODS - 1) * self._period_ns
         report = self._learner.report()
         self._result.updates, self._result.adapt_cpu_s = report.updates, report.cpu_s
+        episode.adaptation_state, episode.view_shifted = report.state, report.view_shifted
         self._result.episodes.append(episode)
+        if self._memory:
+            self._memory.save()
 
     def _publish(self, delay_steps: int) -> None:
         if packet := self._learner.take_packet():
             self._packets_in_flight.append((self._stamp_ns + delay_steps * self._period_ns, packet))
+            if self._memory:
+                self._memory.keep(packet)
 
     def _deliver_packets(self) -> None:
         while self._packets_in_flight and self._packets_in_flight[0][0] <= self._stamp_ns:

@@ -28,7 +28,7 @@ OPTIONAL_NODES_PATIENCE_S = 30.0
 PORTRAIT_PX = 256
 
 
-class _StopRequested(Exception):  # noqa: N818
+class _StopRequested(Exception):
     pass
 
 
@@ -128,6 +128,8 @@ class SimNode(ReportingNode):
         self._applied.publish(messages.action_message(at_rest, messages.header(self._stamp_ns)))
         if not self._realtime:
             self._awaited_action()
+        if learner := self._board.fresh(AdaptationReport, time.monotonic()):
+            episode.adaptation_state, episode.view_shifted = learner.state, learner.view_shifted
         self._result.episodes.append(episode)
         self._announce(number, "end", episode)
         verdict = "success" if episode.success else "failure"

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import torch
@@ -30,28 +29,24 @@ class Batch:
         return cls(*(torch.from_numpy(array).to(device) for array in (stacks, states, actions)))
 
 
-class SpanBuffer:
-    """A ring of the newest unbroken runs of `span_steps` transitions."""
+class SpanCutter:
+    """Slides a window of `steps` transitions along each unbroken run."""
 
-    def __init__(self, capacity: int, span_steps: int = 1) -> None:
-        self._run: deque[Transition] = deque(maxlen=span_steps)
-        self._spans: deque[Span] = deque(maxlen=capacity)
-
-    def __len__(self) -> int:
-        return len(self._spans)
+    def __init__(self, steps: int) -> None:
+        self._run: deque[Transition] = deque(maxlen=steps)
 
     def add(self, transition: Transition) -> Span | None:
-        """The span that `transition` completes, if any."""
         if self._run and self._run[-1].after is not transition.before:
             self._run.clear()
         self._run.append(transition)
-        if len(self._run) != self._run.maxlen:
-            return None
-        self._spans.append(tuple(self._run))
-        return self._spans[-1]
+        return tuple(self._run) if len(self._run) == self._run.maxlen else None
+
+
+class SpanBuffer(deque[Span]):
+    """A ring of the newest spans."""
+
+    def __init__(self, capacity: int) -> None:
+        super().__init__(maxlen=capacity)
 
     def sample(self, count: int, rng: np.random.Generator) -> list[Span]:
-        return [self._spans[index] for index in rng.integers(len(self), size=count)]
-
-    def keep_newest(self, count: int) -> None:
-        self._spans = deque(islice(self._spans, max(len(self) - count, 0), None), self._spans.maxlen)
+        return [self[index] for index in rng.integers(len(self), size=count)]

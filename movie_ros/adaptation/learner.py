@@ -12,7 +12,8 @@ import torch
 
 from movie_ros.adaptation.method import Method
 from movie_ros.adaptation.monitor import ViewMonitor
-from movie_ros.adaptation.settings import METHODS
+from movie_ros.adaptation.settings import method_entry
+from movie_ros.core.errors import WeightsError
 from movie_ros.core.pairing import Transition
 from movie_ros.core.reports import AdaptationReport
 from movie_ros.core.specs import Spec
@@ -25,7 +26,7 @@ class Learner:
 
     def __init__(self, model: Model, method: str, settings: Spec, seed: int = 0, device: str = "cpu") -> None:
         self._name, self._wardrobe = method, Wardrobe(model)
-        method_type: type[Method] = pkgutil.resolve_name(METHODS[method].implementation)
+        method_type: type[Method] = pkgutil.resolve_name(method_entry(method).implementation)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             self._method = method_type(model, settings, np.random.default_rng(seed), device)
@@ -41,6 +42,7 @@ class Learner:
             self._transitions += 1
             if self._monitor:
                 self._monitor.observe(transition.after.stack[-1])
+                self._method.view_shifted = self._monitor.shifted
             if self.enabled:
                 self._updates_due = self._method.observe(transition)
 
@@ -63,22 +65,24 @@ class Learner:
             return Packet.of(eyes, self._wardrobe.base_hash, self._run_id, self._version).to_bytes()
 
     def resume_from(self, content: bytes) -> None:
-        """Start from the packet that the policy has applied. Raises `WeightsError` if it does not fit."""
+        """Start from a saved or applied packet. Raises `WeightsError` if it does not fit."""
         packet = Packet.from_bytes(content)
-        if packet.header.run_id != self._run_id:
-            self._method.resume_from(self._wardrobe.filled(packet))
-            self._version = max(self._version, packet.header.version)
+        self._version = max(self._version, packet.header.version)
+        if not self._method.resume_from(self._wardrobe.filled(packet)):
+            raise WeightsError(f"Method {self._name!r} cannot carry on from STN layout {packet.header.stn_layout!r}.")
 
     def report(self) -> AdaptationReport:
         loss = self._method.loss
         return AdaptationReport(
             state=self._method.state if self.enabled else "off",
+            reason=self._method.reason if self.enabled else None,
             method=self._name,
             transitions=self._transitions,
             updates=self._updates,
             loss=loss if loss is not None and math.isfinite(loss) else None,
             published_version=self._version,
-            view_shifted=self._monitor.shifted if self._monitor else None,
+            rollbacks=self._method.rollbacks,
+            view_shifted=self._method.view_shifted,
             view_shift_px=self._monitor.shift_px if self._monitor else None,
             cpu_s=round(self._cpu_s, 3),
         )

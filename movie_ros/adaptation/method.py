@@ -1,5 +1,7 @@
 """What the learner asks of an adaptation method."""
 
+from typing import Any, ClassVar
+
 import numpy as np
 
 from movie_ros.core.pairing import Transition
@@ -10,12 +12,19 @@ from movie_ros.model.folder import Model
 
 
 class Method:
-    """By default a method learns nothing."""
+    """The base of every method. By itself it learns nothing, which is method `none`."""
 
+    Settings: ClassVar[type[Spec]] = Spec  # read from a method that is named as module:Class
+
+    # For the status.
     state: AdaptationState = "off"
+    reason: str | None = None
     loss: float | None = None
+    rollbacks = 0
 
-    def __init__(self, model: Model, settings: Spec, rng: np.random.Generator, device: str) -> None:
+    view_shifted: bool | None = None  # kept up to date by the learner
+
+    def __init__(self, model: Model, settings: Any, rng: np.random.Generator, device: str) -> None:
         self._proposal: Eyes | None = None
 
     def observe(self, transition: Transition) -> int:
@@ -25,14 +34,14 @@ class Method:
     def update(self) -> None:
         """Do one piece of learning."""
 
-    def resume_from(self, eyes: Eyes) -> None:
-        """Carry on from the eyes that the policy is already using."""
+    def resume_from(self, eyes: Eyes) -> bool:
+        """Carry on from a copy of saved or already applied eyes, and propose them. False if they do not suit."""
+        return False
+
+    def propose(self, eyes: Eyes) -> None:
+        """Have the learner publish `eyes` as they are when it next looks."""
+        self._proposal = eyes
 
     def take_proposal(self) -> Eyes | None:
-        """Eyes that the policy should now use, once."""
         proposal, self._proposal = self._proposal, None
         return proposal
-
-
-class NoAdaptation(Method):
-    """The policy keeps the eyes it has."""

@@ -1,11 +1,15 @@
 """The reward-free loss that `live` learns from and judges by."""
 
 import copy
+import math
+from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from movie_ros.adaptation.buffer import Batch
+from movie_ros.adaptation.buffer import Batch, Span
+from movie_ros.core.errors import ConfigError
 from movie_ros.model.backbones import WorldModel
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.preparation import Preparation
@@ -13,28 +17,74 @@ from movie_ros.model.preparation import Preparation
 # One step moves the tool about as far as the encoder errs; over four the motion stands out.
 SPAN_STEPS = 4
 MOVING_ABOVE = 0.15  # the mean action over a span, as a norm
+# Without a preparation, good eyes are taken to mispredict by this part of the motion they see.
+USUAL_ERROR_PER_MOTION = 0.25
 
 
-def _rms(errors: Tensor) -> Tensor:
-    return (errors.square().mean(-1) + 1e-6).sqrt()
+def shows_motion(span: Span) -> bool:
+    """A still arm says nothing about the view: any constant latent predicts it."""
+    return float(np.linalg.norm([step.action for step in span], axis=1).mean()) > MOVING_ABOVE
+
+
+def _distance(differences: Tensor) -> Tensor:
+    """A norm, not its square, so that outliers weigh little."""
+    return (differences.square().mean(-1) + 1e-8).sqrt().mean()
+
+
+@dataclass(frozen=True)
+class Errors:
+    """With a preparation they are in standard deviations of the training data."""
+
+    dynamics: Tensor  # from the latent that the frozen dynamics predicts to the one seen
+    motion: Tensor  # from a span's first latent to its last
+    state: Tensor  # from the robot as seen to the robot as it senses itself
+
+    @classmethod
+    def of(cls, eyes: Eyes, batch: Batch, world: WorldModel, preparation: Preparation | None) -> "Errors":
+        latents = world.latent(eyes(batch.stacks), batch.states)
+        first, last = latents.chunk(2)
+        predicted = first
+        for action in batch.actions:
+            predicted = world.next(predicted, action)
+        spread = preparation.latent_variance.sqrt() if preparation else 1.0
+        state = latents.new_zeros(())
+        if preparation and preparation.probe:
+            sensed = (batch.states - preparation.state_mean) / preparation.state_std
+            state = _distance(preparation.probe(latents) - sensed)
+        return cls(_distance((predicted - last) / spread), _distance((first - last) / spread), state)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    loss: float
+    # Dynamics error over motion. Below 1, the prediction beats "nothing moved", which
+    # collapsed eyes cannot do however low their loss, nor any eyes given the wrong actions.
+    error_per_motion: float
 
 
 class Objective:
-    """Both terms are distances in standard deviations of the training data, so outliers weigh little."""
+    """Its loss is about 1 for the model's own eyes on the training view."""
 
-    def __init__(self, world: WorldModel, preparation: Preparation, device: str = "cpu") -> None:
+    def __init__(
+        self, world: WorldModel, preparation: Preparation | None, weights: tuple[float, float], device: str
+    ) -> None:
         self._world = copy.deepcopy(world).requires_grad_(False).to(device)
-        self.preparation = copy.deepcopy(preparation).requires_grad_(False).to(device)
+        self.preparation = copy.deepcopy(preparation).requires_grad_(False).to(device) if preparation else None
+        self._dynamics_weight, self._state_weight = weights
+        usual = preparation.usual_losses.tolist() if preparation else (USUAL_ERROR_PER_MOTION, 0.0)
+        self.usual_loss = float(np.dot(weights, usual))
+        if self.usual_loss <= 0:
+            raise ConfigError("live has nothing to learn from with this model: make dynamics_weight positive.")
 
-    def terms(self, eyes: Eyes, batch: Batch) -> Tensor:
-        """(2,): how far the frozen dynamics mispredicts, and how far the seen robot is from the sensed one."""
-        preparation = self.preparation
-        latents = self._world.latent(eyes(batch.stacks), batch.states)
-        predicted, seen = latents.chunk(2)
-        for action in batch.actions:
-            predicted = self._world.next(predicted, action)
-        dynamics = _rms((predicted - seen) / preparation.latent_variance.sqrt()).mean()
-        if preparation.probe is None:
-            return torch.stack([dynamics, torch.zeros_like(dynamics)])
-        sensed = (batch.states - preparation.state_mean) / preparation.state_std
-        return torch.stack([dynamics, _rms(preparation.probe(latents) - sensed).mean()])
+    def loss(self, eyes: Eyes, batch: Batch) -> Tensor:
+        return self._loss(Errors.of(eyes, batch, self._world, self.preparation))
+
+    @torch.no_grad()
+    def verdict(self, eyes: Eyes, batch: Batch) -> Verdict:
+        errors = Errors.of(eyes, batch, self._world, self.preparation)
+        numbers = self._loss(errors).item(), (errors.dynamics / errors.motion).item()
+        return Verdict(*(min(number, 1e6) if math.isfinite(number) else 1e6 for number in numbers))
+
+    def _loss(self, errors: Errors) -> Tensor:
+        dynamics = errors.dynamics if self.preparation else errors.dynamics / errors.motion
+        return (self._dynamics_weight * dynamics + self._state_weight * errors.state) / self.usual_loss

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from movie_ros.core.errors import look_up, require_known
+from movie_ros.core.errors import ConfigError, explained, look_up, require_known
+from movie_ros.core.plugins import is_plugin, load_plugin
 from movie_ros.core.settings import overridden
 from movie_ros.core.specs import Spec
 from movie_ros.model.config import PlannerConfig
@@ -21,12 +23,22 @@ class MovieSettings(Spec):
     stn_count: int = Field(default=2, ge=0, le=4)
     stn_rate: NonNegativeFloat = 1e-5
     encoder_rate: NonNegativeFloat = 1e-6
+    objective: Literal["dynamics", "inverse"] = "dynamics"
+    inverse_rate: NonNegativeFloat = 1e-5
+    dynamics_rate: NonNegativeFloat = 0.0  # the paper's ablation; only `eval` can hand dynamics to the planner
     buffer: PositiveInt = 256
     batch: int = Field(default=32, ge=1, le=4096)
 
 
 class LiveSettings(Spec):
     updates_per_step: NonNegativeInt = 1
+    warp_rate: NonNegativeFloat = 3e-3
+    encoder_rate: NonNegativeFloat = 0.0
+    dynamics_weight: NonNegativeFloat = 1.0
+    state_weight: NonNegativeFloat = 1.0
+    search: bool = True  # try far-away starts when the localiser is lost
+    buffer: PositiveInt = 256
+    batch: int = Field(default=8, ge=1, le=4096)
 
 
 @dataclass(frozen=True)
@@ -36,17 +48,33 @@ class MethodEntry:
 
 
 METHODS = {
-    "none": MethodEntry(Spec(), "movie_ros.adaptation.method:NoAdaptation"),
+    "none": MethodEntry(Spec(), "movie_ros.adaptation.method:Method"),
+    "dm": MethodEntry(MovieSettings(stn_count=0), "movie_ros.adaptation.movie:Movie"),
+    "idm": MethodEntry(MovieSettings(objective="inverse"), "movie_ros.adaptation.movie:Movie"),
     "movie": MethodEntry(MovieSettings(), "movie_ros.adaptation.movie:Movie"),
     "warm": MethodEntry(Spec(), "movie_ros.adaptation.warm:Warm"),
     "live": MethodEntry(LiveSettings(), "movie_ros.adaptation.live:Live"),
 }
 
 
+def method_entry(name: str) -> MethodEntry:
+    if not is_plugin(name):
+        return look_up("method", name, METHODS, also="or module:Class")
+    settings_type = getattr(load_plugin("method", name), "Settings", None)
+    if not (isinstance(settings_type, type) and issubclass(settings_type, Spec)):
+        raise ConfigError(f"The method {name!r} must be a movie_ros.Method, and its Settings a movie_ros.Spec.")
+    with explained(f"Each setting of {name!r} needs a default"):
+        return MethodEntry(settings_type(), name)
+
+
 @dataclass(frozen=True)
 class RunSettings:
     method: Spec
     planner: PlannerConfig
+
+    @property
+    def tunes_dynamics(self) -> bool:
+        return isinstance(self.method, MovieSettings) and self.method.dynamics_rate > 0
 
     def flattened(self) -> dict[str, JsonValue]:
         """With the keys that `resolve_settings` takes."""
@@ -56,7 +84,7 @@ class RunSettings:
 
 def resolve_settings(method: str, planner: PlannerConfig, overrides: Mapping[str, object]) -> RunSettings:
     """Plain keys set the method, and `planner.` keys override the model's planner."""
-    defaults = RunSettings(look_up("method", method, METHODS).defaults, planner)
+    defaults = RunSettings(method_entry(method).defaults, planner)
     for key in overrides:
         require_known("setting", key, defaults.flattened())
     for_method = {key: value for key, value in overrides.items() if not key.startswith(PLANNER_PREFIX)}

@@ -16,11 +16,13 @@ class AdaptationStatus(BaseModel):
     """A field is null until its node has reported. When that node falls silent, the field keeps its last value."""
 
     state: AdaptationState | Literal["offline"] = Field(description="`offline` while the adaptation node is silent.")
+    reason: str | None = Field(None, description="Why learning is paused, or how to remount the camera.")
     method: str | None = None
     transitions: int | None = Field(None, description="Observation-action pairs received.")
     updates: int | None = None
     loss: float | None = Field(None, description="The method's own loss on recent transitions.")
     published_version: int | None = Field(None, description="Of the newest weights sent; 0 is none yet.")
+    rollbacks: int | None = Field(None, description="Returns to the last good or the original weights.")
     view_shifted: bool | None = Field(None, description="Whether the camera has left the training view.")
     view_shift_px: float | None = Field(None, description="How far the work area has moved in the picture.")
     age_s: float | None = Field(None, description="Since the adaptation node last reported.")

@@ -17,7 +17,7 @@ from movie_ros.recording.results import RunResult
 def evaluate(
     task: Task,
     shift: Annotated[str, typer.Option(help="A name, pose:azimuth_deg=30,... or several joined with +.")] = "none",
-    method: Annotated[str, typer.Option(help="See `movie-ros list`.")] = "live",
+    method: Annotated[str, typer.Option(help="See `movie-ros list`, or module:Class.")] = "live",
     episodes: Annotated[int, typer.Option(min=1)] = 20,
     seed: Seed = 0,
     out: Annotated[Path | None, typer.Option(help="A JSON file, rewritten after each episode.")] = None,
@@ -25,8 +25,9 @@ def evaluate(
     shift_at: Annotated[list[str] | None, typer.Option(metavar="EPISODE:SHIFT", help="Repeatable; from 0.")] = None,
     overrides: Overrides = None,
     video: Annotated[Path | None, typer.Option(help="An MP4 file of the camera's and the policy's view.")] = None,
+    memory: Annotated[Path | None, typer.Option(help="A file that keeps the adaptation between runs.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "cpu",
-    backend: Annotated[str, typer.Option(help="torch, onnx or auto, which may differ between runs.")] = "torch",
+    backend: Annotated[str, typer.Option(help="onnx, torch or auto, which may differ between runs.")] = "onnx",
 ) -> None:
     """Run one task, shift and method in one process, repeatably, without ROS."""
     import sim_bridge
@@ -57,6 +58,7 @@ def evaluate(
             model=model,
             shift_at=shift_at or (),
             settings=split_pairs(overrides or []),
+            memory=memory,
             device=device,
             backend=backend,
             on_episode=on_episode,

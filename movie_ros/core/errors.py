@@ -27,16 +27,17 @@ class WeightsError(MovieRosError):
     """A weights packet was refused."""
 
 
-def require_known(kind: str, name: str, valid: Collection[str]) -> None:
+def require_known(kind: str, name: str, valid: Collection[str], also: str = "") -> None:
     if name in valid:
         return
     nearest = difflib.get_close_matches(name, list(valid), n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise ConfigError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(valid) or '(none)'}.")
+    choices = ", ".join(filter(None, [*valid, also])) or "(none)"
+    raise ConfigError(f"Unknown {kind} {name!r}.{hint} Choose from: {choices}" + ("" if also else "."))
 
 
-def look_up(kind: str, name: str, registry: Mapping[str, Entry]) -> Entry:
-    require_known(kind, name, registry)
+def look_up(kind: str, name: str, registry: Mapping[str, Entry], also: str = "") -> Entry:
+    require_known(kind, name, registry, also)
     return registry[name]
 
 

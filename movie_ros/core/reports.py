@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 REPORT_PERIOD_S = 0.2
-AdaptationState = Literal["starting", "off", "waiting", "learning", "settled"]
+AdaptationState = Literal[
+    "starting", "off", "waiting", "paused", "learning", "steady", "recovering", "recovered", "unrecoverable"
+]
 
 
 class _Report(BaseModel):
@@ -38,11 +40,13 @@ class PolicyReport(_Report):
 class AdaptationReport(_Report):
     node: Literal["adaptation"] = "adaptation"
     state: AdaptationState
+    reason: str | None
     method: str
     transitions: int
     updates: int
     loss: float | None
     published_version: int
+    rollbacks: int
     view_shifted: bool | None
     view_shift_px: float | None
     cpu_s: float

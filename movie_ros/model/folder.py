@@ -1,7 +1,7 @@
 """A model in memory, and its folder: `model.json` beside safetensors files."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import safetensors
@@ -13,7 +13,7 @@ from movie_ros.core.errors import ModelError
 from movie_ros.core.files import write_atomically
 from movie_ros.model.backbones import BACKBONES, WorldModel
 from movie_ros.model.catalog import CONFIG_FILE, read_config
-from movie_ros.model.config import ModelConfig
+from movie_ros.model.config import ModelConfig, PlannerConfig
 from movie_ros.model.encoder import ImageEncoder
 from movie_ros.model.preparation import Preparation
 from movie_ros.model.tensors import fingerprint, first_misfit, tensors_of
@@ -32,6 +32,9 @@ class Model:
     def untrained(cls, config: ModelConfig, *, prepared: bool = False) -> "Model":
         encoder, world = ImageEncoder(config.backbone, config.observation), BACKBONES[config.backbone.kind](config)
         return cls(config, encoder, world, Preparation(config) if prepared else None)
+
+    def with_planner(self, planner: PlannerConfig) -> "Model":
+        return replace(self, config=self.config.model_copy(update={"planner": planner}))
 
     def base_hash(self) -> str:
         """Of the backbone's tensors and specs. Defaults are left out so that new optional fields keep it."""

@@ -16,6 +16,7 @@ class Preparation(nn.Module):
     starts: Tensor  # homographies of far-away views, for a search to start from
     landmarks: Tensor  # image points spread over the work area
     latent_variance: Tensor
+    usual_losses: Tensor  # the dynamics and state terms of `live`'s loss, on the training view
     state_mean: Tensor
     state_std: Tensor
 
@@ -28,6 +29,7 @@ class Preparation(nn.Module):
         self.register_buffer("starts", torch.eye(3).repeat(START_COUNT, 1, 1))
         self.register_buffer("landmarks", torch.zeros(LANDMARK_COUNT, 2))
         self.register_buffer("latent_variance", torch.ones(()))
+        self.register_buffer("usual_losses", torch.ones(2))
         self.register_buffer("state_mean", torch.zeros(states))
         self.register_buffer("state_std", torch.ones(states))
 

@@ -42,7 +42,7 @@ class Packet:
     @classmethod
     def from_bytes(cls, content: bytes) -> "Packet":
         if len(content) > MAX_PACKET_BYTES:
-            raise WeightsError(f"The packet has {len(content)} bytes, and the limit is {MAX_PACKET_BYTES}.")
+            raise WeightsError(f"The packet is over the limit of {MAX_PACKET_BYTES >> 20} MiB.")
         try:
             tensors = safetensors.torch.load(content)
         except (safetensors.SafetensorError, KeyError, ValueError) as error:  # the last two: odd dtypes and sizes
@@ -76,7 +76,7 @@ class Wardrobe:
         if packet.header.base_hash != self.base_hash:
             raise WeightsError(
                 f"The weights are for model {packet.header.base_hash[:12]}, and this is {self.base_hash[:12]}. "
-                "Give both nodes the same model."
+                "Use the same model on both sides."
             )
         try:
             eyes = self.eyes(packet.header.stn_layout)

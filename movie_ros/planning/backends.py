@@ -36,7 +36,8 @@ def resolve_device(device: str) -> str:
 
 class TorchBackend:
     def __init__(self, mppi: Mppi, example: Inputs, device: str) -> None:
-        self._mppi, self._device = copy.deepcopy(mppi).to(device), device
+        # `to` moves a module in place, and the model's own networks stay on the CPU.
+        self._mppi, self._device = (mppi if device == "cpu" else copy.deepcopy(mppi).to(device)), device
 
     @torch.inference_mode()
     def __call__(self, inputs: Inputs) -> list[Vector]:

@@ -1,5 +1,6 @@
 """The result file that `eval` and a launch both write."""
 
+import json
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +19,9 @@ class EpisodeResult(BaseModel):
     total_reward: float = Field(default=0.0, alias="return")
     success: bool = False  # at the last step
     success_any: bool = False  # at any step, as the papers count
+    # What the status said at the episode's end.
+    adaptation_state: str | None = None
+    view_shifted: bool | None = None
 
     def add(self, outcome: Outcome) -> None:
         self.steps += 1
@@ -80,7 +84,11 @@ class RunResult(BaseModel):
         return success_rate(self.episodes) if self.episodes else None
 
     def save(self, path: Path) -> None:
-        write_atomically(path, (self.model_dump_json(indent=1, by_alias=True) + "\n").encode())
+        """One line per field and per episode."""
+        fields = self.model_dump(by_alias=True)
+        episodes = ",\n  ".join(map(json.dumps, fields.pop("episodes")))
+        lines = "".join(f" {json.dumps(name)}: {json.dumps(value)},\n" for name, value in fields.items())
+        write_atomically(path, f'{{\n{lines} "episodes": [\n  {episodes}\n ]\n}}\n'.encode())
 
 
 def success_rate(episodes: list[EpisodeResult]) -> float:

@@ -4,11 +4,13 @@ import queue
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from sensor_msgs.msg import Image, JointState, Joy
 from std_msgs.msg import UInt8MultiArray
 
 from movie_ros.adaptation.learner import Learner
+from movie_ros.adaptation.memory import Memory
 from movie_ros.core.errors import ConfigError, WeightsError
 from movie_ros.core.pairing import Pairing, Transition
 from movie_ros.core.reports import AdaptationReport, PolicyReport
@@ -20,6 +22,7 @@ from movie_ros.ros.node import POLL_S, ReportingNode, Stopping
 QUEUE_DEPTH = 200
 # How long a new learner listens for the policy's weights before it publishes any of its own.
 LISTEN_S = 5.0
+SAVE_PERIOD_S = 2.0
 
 
 class AdaptationNode(ReportingNode):
@@ -33,11 +36,13 @@ class AdaptationNode(ReportingNode):
         self._learner.enabled = self.parameter(
             "enabled", True, "While false, nothing is learned or published.", read_only=False
         )
+        memory = self.parameter("memory", "", "A file that keeps the adaptation across restarts.")
+        self._memory = Memory(Path(memory), self._learner) if memory else None
         self._config = model.config
         self._pairing = Pairing(model.config.observation, model.config.action)
         self._transitions: queue.Queue[Transition] = queue.Queue(QUEUE_DEPTH)
         self._policy_weights: UInt8MultiArray | None = None
-        self._started = False
+        self._started, self._save_at_s = False, 0.0
 
         self._board = self.follow_reports()
         self._weights_publisher = self.publisher(messages.ADAPTATION_WEIGHTS)
@@ -61,6 +66,15 @@ class AdaptationNode(ReportingNode):
         finally:
             done.set()
             receiver.join()
+            self._save()
+
+    def _save(self) -> None:
+        self._save_at_s = time.monotonic() + SAVE_PERIOD_S
+        try:
+            if self._memory:
+                self._memory.save()
+        except ConfigError as error:  # learning goes on, and the next save tries again
+            self.get_logger().error(str(error), throttle_duration_sec=30.0)
 
     def _resume(self, stopping: Stopping) -> None:
         """A restarted learner must not undo what the policy already has."""
@@ -82,6 +96,10 @@ class AdaptationNode(ReportingNode):
         learner.enabled = self.get_parameter("enabled").value
         if packet := learner.take_packet():
             self._weights_publisher.publish(messages.weights_message(packet))
+            if self._memory:
+                self._memory.keep(packet)
+        if time.monotonic() > self._save_at_s:
+            self._save()
         self._started = True
         with suppress(queue.Empty):
             if not learner.update():

@@ -31,7 +31,9 @@ class ReportingNode(Node):  # type: ignore[misc]
         self.spinner = SingleThreadedExecutor()
         self.spinner.add_node(self)
         report_publisher = self.publisher(messages.REPORT)
-        self.create_timer(reports.REPORT_PERIOD_S, lambda: report_publisher.publish(messages.json_message(self.report())))
+        self.create_timer(
+            reports.REPORT_PERIOD_S, lambda: report_publisher.publish(messages.json_message(self.report()))
+        )
 
     def report(self) -> reports.Report:
         raise NotImplementedError
@@ -56,7 +58,9 @@ class ReportingNode(Node):  # type: ignore[misc]
     def publisher(self, topic: messages.Topic) -> Publisher:
         return self.create_publisher(topic.message_type, topic.name, topic.qos())
 
-    def subscribe(self, topic: messages.Topic, callback: Callable[[Any], None], depth: int | None = None) -> Subscription:
+    def subscribe(
+        self, topic: messages.Topic, callback: Callable[[Any], None], depth: int | None = None
+    ) -> Subscription:
         return self.create_subscription(topic.message_type, topic.name, callback, topic.qos(depth))
 
     def follow_reports(self) -> ReportBoard:

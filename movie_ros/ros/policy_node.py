@@ -2,7 +2,6 @@
 
 import gc
 import time
-from dataclasses import replace
 
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import UInt8MultiArray
@@ -22,7 +21,7 @@ class PolicyNode(ReportingNode):
         model = load_model(self.parameter("model", "", "The model folder."))
         _, settings = self.method_and_settings(model.config)
         self._controller = controller = Controller(
-            replace(model, config=model.config.model_copy(update={"planner": settings.planner})),
+            model.with_planner(settings.planner),
             device=self.parameter("device", "auto", "auto, cpu or cuda."),
             backend=self.parameter("backend", "auto", "auto, torch or onnx."),
             seed=self.parameter("seed", 0, "Seeds the planner's noise."),

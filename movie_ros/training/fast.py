@@ -1,7 +1,7 @@
 """The fast recipe: learn the world on simulator state, and learn to see that state from pixels."""
 
 import copy
-from functools import cache
+from functools import cache, partial
 
 import torch
 
@@ -13,8 +13,8 @@ from movie_ros.model.localiser import Localiser
 from movie_ros.planning.planner import Planner
 from movie_ros.training.experience import Actor, Experience, collect, joined
 from movie_ros.training.optimise import Progress
-from movie_ros.training.perception import StateReader, film, fit_localiser, fit_reader
-from movie_ros.training.preparing import prepare
+from movie_ros.training.perception import StateReader, film, fit_localiser, fit_reader, jittered_batch, rectified_batch
+from movie_ros.training.preparing import prepare, sample_spans
 from movie_ros.training.recipe import READER_WIDTH, Recipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
@@ -22,6 +22,7 @@ from movie_ros.training.world import StateModel, fit_world
 
 TEACHER_NOISE_STDS = (0.1, 0.3, 0.6, 1.2)
 PLANNER_NOISE_STDS = (0.0, 0.0, 0.3)
+SAMPLED_EPISODES = 20
 
 
 def train(
@@ -51,14 +52,11 @@ def train(
         pooled_size = config.backbone.encoder.pooled_size(config.observation)
         return StateReader(ImageEncoder(config.backbone, config.observation), pooled_size, READER_WIDTH, state_size)
 
-    reader = stages.network(
-        "encoder",
-        new_reader,
-        lambda net, progress: fit_reader(net, footage(), taught["states"][filmed], recipe.encoder_updates, progress),
-    )
-    localiser = stages.network(
-        "localiser", Localiser, lambda net, progress: fit_localiser(net, footage(), recipe.localiser_updates, progress)
-    )
+    def teach_reader(net: StateReader, progress: Progress) -> None:
+        batch_of = partial(rectified_batch if recipe.prepare else jittered_batch, footage())
+        fit_reader(net, batch_of, taught["states"][filmed], recipe.encoder_updates, progress)
+
+    reader = stages.network("encoder", new_reader, teach_reader)
     first = stages.network(
         "world",
         lambda: StateModel(config, state_size),
@@ -82,5 +80,12 @@ def train(
         lambda net, progress: fit_world(net, everything, config, recipe.world_refit_updates, progress),
     )
     model = Model(config, reader.chained(second.encoder), second.world)
-    preparation = prepare(model, localiser, footage(), taught["robot_states"][filmed], stages.begin("preparing"))
+    if not recipe.prepare:
+        return model
+    localiser = stages.network(
+        "localiser", Localiser, lambda net, progress: fit_localiser(net, footage(), recipe.localiser_updates, progress)
+    )
+    spans = sample_spans(env, lambda: teacher(env.scene_state()), teacher_seeds[:SAMPLED_EPISODES])
+    robot_states = taught["robot_states"][filmed]
+    preparation = prepare(model, localiser, footage(), robot_states, spans, stages.begin("preparing"))
     return Model(config, model.encoder, model.world, preparation)

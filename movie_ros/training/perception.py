@@ -1,5 +1,7 @@
 """Trains the pixel encoder and the localiser on footage from the training camera."""
 
+from collections.abc import Callable
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -37,6 +39,19 @@ def rectified_batch(footage: Footage, index: Tensor) -> Tensor:
     return torch.cat([relit(to_images(footage.frames[index[:UNMOVED_PER_BATCH]])), rectified])[:, None]
 
 
+def jittered_batch(footage: Footage, index: Tensor) -> Tensor:
+    """TD-MPC's augmentation: each frame slides by up to a 21st of its side, its edge repeated."""
+    images = to_images(footage.frames[index])
+    height, width = images.shape[2:]
+    pad = height // 21
+    padded = F.pad(images, (pad,) * 4, mode="replicate")
+    corners = torch.randint(2 * pad + 1, (len(index), 2)).tolist()
+    crops = [
+        image[:, top : top + height, left : left + width] for image, (top, left) in zip(padded, corners, strict=True)
+    ]
+    return torch.stack(crops)[:, None]
+
+
 class StateReader(nn.Module):
     """The encoder's convolutions with a small head that estimates scene state."""
 
@@ -66,10 +81,12 @@ class StateReader(nn.Module):
         return self.encoder
 
 
-def fit_reader(reader: StateReader, footage: Footage, states: Tensor, updates: int, progress: Progress) -> None:
+def fit_reader(
+    reader: StateReader, batch_of: Callable[[Tensor], Tensor], states: Tensor, updates: int, progress: Progress
+) -> None:
     def loss() -> Tensor:
         index = torch.randint(len(states), (BATCH,))
-        return F.smooth_l1_loss(reader(rectified_batch(footage, index)), states[index], beta=0.05)
+        return F.smooth_l1_loss(reader(batch_of(index)), states[index], beta=0.05)
 
     parameters = [*reader.encoder.convolutions.parameters(), *reader.head.parameters()]
     minimise(loss, parameters, updates, 3e-3, progress)

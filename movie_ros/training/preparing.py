@@ -1,10 +1,16 @@
 """Makes what `live` needs, from a trained model and its training-view footage."""
 
 import itertools
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor
 
+from movie_ros.adaptation.buffer import Batch, Span, SpanCutter
+from movie_ros.adaptation.objective import SPAN_STEPS, Errors, shows_motion
+from movie_ros.core.environment import Environment, Vector
+from movie_ros.core.pairing import Observation, Transition
+from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model
 from movie_ros.model.layers import to_images
 from movie_ros.model.localiser import Localiser
@@ -20,8 +26,9 @@ FLIPPED_ROLLS_DEG = (70, -70, 105, -105, 140, -140, 180)
 
 
 def prepare(
-    model: Model, localiser: Localiser, footage: Footage, robot_states: Tensor, progress: Progress
+    model: Model, localiser: Localiser, footage: Footage, robot_states: Tensor, spans: list[Span], progress: Progress
 ) -> Preparation:
+    """`robot_states` go with the footage's frames. `spans` show the task being done on the training view."""
     preparation = Preparation(model.config)
     preparation.localiser = localiser
     preparation.starts = _starts(footage)
@@ -42,7 +49,23 @@ def prepare(
             return torch.nn.functional.smooth_l1_loss(probe(latents[index]), standardised[index], beta=0.05)
 
         minimise(loss, probe.parameters(), PROBE_UPDATES, 1e-2, progress)
+    with torch.no_grad():
+        errors = Errors.of(Eyes(model), Batch.of(spans, "cpu"), model.world, preparation)
+    preparation.usual_losses = torch.stack([errors.dynamics, errors.state])
     return preparation
+
+
+def sample_spans(env: Environment, actor: Callable[[], Vector], seeds: Iterable[int]) -> list[Span]:
+    spans = []
+    for seed in seeds:
+        env.reset(seed)
+        cutter, before = SpanCutter(SPAN_STEPS), Observation(env.frame()[None], env.robot_state())
+        for _ in range(env.episode_steps):
+            action = env.step(actor()).applied
+            after = Observation(env.frame()[None], env.robot_state())
+            spans.append(cutter.add(Transition(before, action, after)))
+            before = after
+    return [span for span in spans[::SPAN_STEPS] if span and shows_motion(span)]
 
 
 def _starts(footage: Footage) -> Tensor:

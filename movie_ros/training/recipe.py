@@ -10,6 +10,8 @@ WIDTH, READER_WIDTH = 128, 128
 
 
 class Recipe(Spec):
+    # False trains plainly, as TD-MPC does: no imagined cameras, and nothing made for `live`.
+    prepare: bool = True
     teacher_episodes: PositiveInt = 1200
     world_updates: PositiveInt = 6000
     planner_episodes: PositiveInt = 150

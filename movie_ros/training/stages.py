@@ -42,7 +42,9 @@ class Stages:
         if not path.exists():
             started_s = time.process_time()
             made = make(self.begin(name))
-            write_atomically(path, safetensors.torch.save({**made, CPU_S: torch.tensor(time.process_time() - started_s)}))
+            write_atomically(
+                path, safetensors.torch.save({**made, CPU_S: torch.tensor(time.process_time() - started_s)})
+            )
         tensors = safetensors.torch.load(path.read_bytes())
         self.cpu_s += tensors.pop(CPU_S).item()
         return tensors

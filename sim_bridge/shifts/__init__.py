@@ -1,43 +1,59 @@
-"""Camera shifts by name, as `pose:` offsets, and joined with `+`."""
+"""Shifts by name, as `pose:` offsets or as `module:Class`, and joined with `+`."""
 
 import re
 from dataclasses import dataclass
 
-import numpy as np
+from movie_ros.core.environment import Frame
+from movie_ros.core.errors import ConfigError, look_up
+from movie_ros.core.plugins import is_plugin, load_plugin
+from movie_ros.core.settings import overridden, split_list
+from sim_bridge.shifts import distractions, moves
+from sim_bridge.shifts.base import Moment, Prop, Shift
+from sim_bridge.shifts.view import View
 
-from movie_ros.core.errors import require_known
-from movie_ros.core.settings import overridden, split_pairs
-from sim_bridge.shifts import moves
-from sim_bridge.shifts.view import Rig, View
-
-SHIFTS: dict[str, moves.Move] = {
-    "none": moves.unchanged,
-    "novel": moves.novel,
-    "moving": moves.moving,
-    "shaking": moves.shaking,
-    "fov": moves.wide_fov,
+SHIFTS: dict[str, type[Shift]] = {
+    "none": Shift,
+    "novel": moves.Novel,
+    "moving": moves.Moving,
+    "shaking": moves.Shaking,
+    "fov": moves.WideFov,
+    "occluder": distractions.Occluder,
+    "clutter": distractions.Clutter,
+    "daylight": distractions.Daylight,
 }
 
 
 @dataclass(frozen=True)
-class Shift:
-    name: str
-    parts: tuple[moves.Move, ...]
+class NamedShift(Shift):
+    """Its parts apply in order."""
 
-    def view_at(self, rig: Rig, step: int, rng: np.random.Generator) -> View:
-        view = rig.training_view
-        for move in self.parts:
-            view = move(view, rig, step, rng)
+    name: str
+    parts: tuple[Shift, ...]
+
+    def move(self, view: View, moment: Moment) -> View:
+        for part in self.parts:
+            view = part.move(view, moment)
         return view
 
+    def props(self, moment: Moment) -> list[Prop]:
+        return [prop for part in self.parts for prop in part.props(moment)]
 
-def parse_shift(text: str) -> Shift:
+    def paint(self, frame: Frame, moment: Moment) -> Frame:
+        for part in self.parts:
+            frame = part.paint(frame, moment)
+        return frame
+
+
+def parse_shift(text: str) -> NamedShift:
     # Only a plus before a letter joins shifts, so `azimuth_deg=+30` stays a number.
-    return Shift(text, tuple(_parse_move(part.strip()) for part in re.split(r"\+\s*(?=[A-Za-z])", text)))
+    return NamedShift(text, tuple(_parse_part(part.strip()) for part in re.split(r"\+\s*(?=[A-Za-z])", text)))
 
 
-def _parse_move(text: str) -> moves.Move:
+def _parse_part(text: str) -> Shift:
     if text.startswith("pose:"):
-        return overridden(moves.PoseOffset(), split_pairs(text.removeprefix("pose:").split(",")), "pose offset")
-    require_known("shift", text, [*SHIFTS, "pose:azimuth_deg=30,..."])
-    return SHIFTS[text]
+        return overridden(moves.PoseOffset(), split_list(text.removeprefix("pose:")), "pose offset")
+    if not is_plugin(text):
+        return look_up("shift", text, SHIFTS, also="pose:azimuth_deg=30,... or module:Class")()
+    if not issubclass(plugin := load_plugin("shift", text), Shift):
+        raise ConfigError(f"The shift {text!r} must be a sim_bridge.Shift.")
+    return plugin()

@@ -1,40 +1,40 @@
-"""The camera moves that shifts are made of."""
+"""Shifts that move the camera."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
 
 from movie_ros.core.specs import Spec
-from sim_bridge.shifts.view import Rig, View
-
-Move = Callable[[View, Rig, int, np.random.Generator], View]  # the int counts steps since reset
-
-
-def unchanged(view: View, rig: Rig, step: int, rng: np.random.Generator) -> View:
-    return view
+from sim_bridge.shifts.base import Moment, Shift
+from sim_bridge.shifts.view import View
 
 
-def novel(view: View, rig: Rig, step: int, rng: np.random.Generator) -> View:
-    return replace(view, azimuth_deg=view.azimuth_deg + rig.novel_azimuth_deg)
+class Novel(Shift):
+    def move(self, view: View, moment: Moment) -> View:
+        return replace(view, azimuth_deg=view.azimuth_deg + moment.rig.novel_azimuth_deg)
 
 
-def moving(view: View, rig: Rig, step: int, rng: np.random.Generator) -> View:
-    sweep = abs(4 * (step / rig.sweep_period_steps % 1) - 2) - 1  # +1, down to -1, and back
-    swung = replace(view, azimuth_deg=view.azimuth_deg + rig.sweep_azimuth_deg * sweep)
-    return swung.moved(np.array([0, 0, rig.sweep_rise_m * (1 - abs(sweep))]))
+class Moving(Shift):
+    def move(self, view: View, moment: Moment) -> View:
+        rig = moment.rig
+        sweep = abs(4 * (moment.step / rig.sweep_period_steps % 1) - 2) - 1  # +1, down to -1, and back
+        swung = replace(view, azimuth_deg=view.azimuth_deg + rig.sweep_azimuth_deg * sweep)
+        return swung.moved(np.array([0, 0, rig.sweep_rise_m * (1 - abs(sweep))]))
 
 
-def shaking(view: View, rig: Rig, step: int, rng: np.random.Generator) -> View:
-    return view.moved(rng.normal(0, rig.shake_std_m, 3).clip(-rig.shake_limit_m, rig.shake_limit_m))
+class Shaking(Shift):
+    def move(self, view: View, moment: Moment) -> View:
+        limit_m = moment.rig.shake_limit_m
+        return view.moved(moment.rng.normal(0, moment.rig.shake_std_m, 3).clip(-limit_m, limit_m))
 
 
-def wide_fov(view: View, rig: Rig, step: int, rng: np.random.Generator) -> View:
-    return replace(view, fov_deg=rig.wide_fov_deg)
+class WideFov(Shift):
+    def move(self, view: View, moment: Moment) -> View:
+        return replace(view, fov_deg=moment.rig.wide_fov_deg)
 
 
-class PoseOffset(Spec):
+class PoseOffset(Spec, Shift):
     azimuth_deg: float = Field(default=0, ge=-180, le=180)
     elevation_deg: float = Field(default=0, ge=-90, le=90)
     roll_deg: float = Field(default=0, ge=-180, le=180)
@@ -43,7 +43,7 @@ class PoseOffset(Spec):
     distance_scale: float = Field(default=1, ge=0.1, le=10)
     fov_deg: float | None = Field(default=None, ge=5, le=150)
 
-    def __call__(self, view: View, rig: Rig, step: int, rng: np.random.Generator) -> View:
+    def move(self, view: View, moment: Moment) -> View:
         return replace(
             view,
             azimuth_deg=view.azimuth_deg + self.azimuth_deg,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from movie_ros.core.errors import ConfigError
-from sim_bridge.shifts import Shift, parse_shift
+from sim_bridge.shifts import NamedShift, parse_shift
 
 
 class Schedule:
@@ -11,7 +11,7 @@ class Schedule:
 
     def __init__(self, shift: str, changes: Iterable[str], episodes: int | None) -> None:
         self._first = parse_shift(shift)
-        self._changes: dict[int, Shift] = {}
+        self._changes: dict[int, NamedShift] = {}
         for change in changes:
             number, _, name = (part.strip() for part in change.partition(":"))
             if not (number.isdecimal() and name):
@@ -22,6 +22,6 @@ class Schedule:
                 raise ConfigError(f"{change!r} would never happen: episodes count from 0 to {episodes - 1}.")
             self._changes[int(number)] = parse_shift(name)
 
-    def at(self, episode: int) -> Shift:
+    def at(self, episode: int) -> NamedShift:
         begun = [start for start in self._changes if start <= episode]
         return self._changes[max(begun)] if begun else self._first

@@ -64,3 +64,4 @@ class Rig:
     shake_std_m: float
     shake_limit_m: float
     wide_fov_deg: float
+    clutter_areas_m: tuple[tuple[tuple[float, float], tuple[float, float]], ...]  # lowest and highest x, y

@@ -7,11 +7,11 @@ from typing import Protocol
 from movie_ros.core.environment import Frame, Teacher, TeachingEnvironment
 from movie_ros.core.errors import look_up
 from sim_bridge.rendering import select_gl
-from sim_bridge.shifts import Shift, parse_shift
+from sim_bridge.shifts import NamedShift, parse_shift
 
 
 class Simulation(TeachingEnvironment, Protocol):
-    shift: Shift  # takes effect at the next reset or step
+    shift: NamedShift  # takes effect at the next reset or step
 
     def portrait(self, side_px: int) -> Frame: ...
 

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from movie_ros.core.environment import Frame, Outcome, Vector
 from movie_ros.core.specs import ActionSpec, Axis, Channel, ObservationSpec
 from movie_ros.robots.limiter import Coordinates, Limits, VelocityLimiter
-from sim_bridge.camera import SceneCamera
-from sim_bridge.shifts import Shift, parse_shift
+from sim_bridge.camera import SceneCamera, with_sensor_noise
+from sim_bridge.shifts import parse_shift
+from sim_bridge.shifts.base import Moment
 from sim_bridge.shifts.view import Rig, View
 from sim_bridge.tasks.xarm.servo import CartesianServo
 
@@ -34,7 +35,9 @@ RIG = Rig(
     shake_std_m=0.4,
     shake_limit_m=0.07,
     wide_fov_deg=60.0,
+    clutter_areas_m=(((0.0, -0.41), (0.6, -0.35)), ((0.0, 0.35), (0.6, 0.41))),
 )
+BYSTANDER_VIEW = View(look_at_m=(0.33, 0.0, 0.17), distance_m=1.25, elevation_deg=28, fov_deg=42, azimuth_deg=-55)
 
 
 class XArmCell(ABC):
@@ -59,7 +62,7 @@ class XArmCell(ABC):
         self._furnish(scene)
         self.model = scene.compile()
         self.data = mujoco.MjData(self.model)
-        self.shift: Shift = parse_shift("none")
+        self.shift = parse_shift("none")
         self._servo = CartesianServo(self.model, self.data)
         self._camera = SceneCamera(self.model, self.data, self.observation_spec)
         self.reset(0)
@@ -95,7 +98,7 @@ class XArmCell(ABC):
         self._arrange(start_rng, tool_m)
         mujoco.mj_forward(self.model, self.data)
         self._limiter = VelocityLimiter(LIMITS, PERIOD_S)
-        self._steps = 0
+        self._seed, self._steps = seed, 0
         self._aim()
 
     def step(self, action: Vector | None) -> Outcome:
@@ -109,11 +112,12 @@ class XArmCell(ABC):
         return Outcome(applied, reward - 0.05 * float(applied @ applied), success)
 
     def frame(self) -> Frame:
-        return self._camera.capture(self.view, self._pixel_rng)
+        clean = self._camera.capture(self.view, self.shift.props(self._moment))
+        return with_sensor_noise(self.shift.paint(clean, self._moment), self._pixel_rng)
 
     def portrait(self, side_px: int) -> Frame:
-        """The camera's view, large and clean, for people."""
-        return self._camera.portrait(self.view, side_px)
+        """The cell as a bystander sees it, whatever the camera does."""
+        return self._camera.portrait(BYSTANDER_VIEW, side_px)
 
     def depth_m(self) -> NDArray[np.float32]:
         return self._camera.depth_m(self.view)
@@ -132,7 +136,8 @@ class XArmCell(ABC):
         self._camera.close()
 
     def _aim(self) -> None:
-        self.view = self.shift.view_at(RIG, self._steps, self._view_rng)
+        self._moment = Moment(RIG, self._steps, self._view_rng, self._seed)
+        self.view = self.shift.move(RIG.training_view, self._moment)
 
     def _place_goal(self, rng: np.random.Generator) -> None:
         self.data.mocap_pos[0, :2] = rng.uniform((0.415, -0.2), (0.615, 0.2))

@@ -1,0 +1,31 @@
+"""Keeps the newest published weights in a file, so that a restart carries on from them."""
+
+from pathlib import Path
+
+from movie_ros.adaptation.learner import Learner
+from movie_ros.core.errors import ConfigError, WeightsError
+from movie_ros.core.files import require_writable, write_atomically
+from movie_ros.model.weights import MAX_PACKET_BYTES
+
+
+class Memory:
+    def __init__(self, path: Path, learner: Learner) -> None:
+        """Resume `learner` from `path` if it exists. A file that does not fit is an error, and is left alone."""
+        self._path = path
+        self._unsaved: bytes | None = None
+        require_writable(path)
+        if not path.exists():
+            return
+        try:
+            with path.open("rb") as file:
+                learner.resume_from(file.read(MAX_PACKET_BYTES + 1))
+        except (OSError, WeightsError) as error:
+            raise ConfigError(f"Cannot resume from {path}: {error} Name another file to start afresh.") from None
+
+    def keep(self, packet: bytes) -> None:
+        self._unsaved = packet
+
+    def save(self) -> None:
+        if self._unsaved:
+            write_atomically(self._path, self._unsaved)
+            self._unsaved = None

@@ -1,0 +1,39 @@
+"""What raw frames say with no model: whether they are fit to learn from, and where the robot moves."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from movie_ros.adaptation.buffer import Span
+from movie_ros.adaptation.objective import shows_motion
+from movie_ros.core.pairing import Transition
+
+BLANK_BELOW_LEVELS = 6  # spread of brightness, out of 255
+CHANGED_ABOVE_LEVELS = 40
+
+
+def picture_fault(transition: Transition) -> str | None:
+    frame = transition.after.stack[-1]
+    brightness = frame[::2, ::2].mean(-1)
+    if (frame[::2, ::2].max(-1) >= 250).mean() > 0.5:
+        return "The image is saturated."
+    if brightness.std() < BLANK_BELOW_LEVELS:
+        return "The image is blank: the lens may be covered, or face away from the scene."
+    if np.array_equal(frame, transition.before.stack[-1]) and shows_motion([transition]):
+        return "The image is frozen."
+    return None
+
+
+def remounting_advice(spans: Iterable[Span]) -> str:
+    """From where in the picture things change while the robot moves."""
+    changes = [np.abs(span[-1].after.stack[-1].astype(int) - span[0].before.stack[-1]).max(-1) for span in spans]
+    moving = np.mean(np.array(changes) > CHANGED_ABOVE_LEVELS, axis=0)
+    if moving.mean() < 5e-4:
+        return "Remount the camera: the robot is not in the picture."
+    x, y = (np.average(np.linspace(-1, 1, len(mass)), weights=mass) for mass in (moving.sum(0), moving.sum(1)))
+    turns = [
+        words[int(place > 0)] for place, words in ((x, ("left", "right")), (y, ("up", "down"))) if abs(place) > 0.5
+    ]
+    if turns:
+        return f"Remount the camera: turn it {' and '.join(turns)}, as the picture has it."
+    return "Remount the camera: the robot is in the picture, but from too different a side or distance."

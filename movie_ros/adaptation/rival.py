@@ -1,0 +1,62 @@
+"""Candidates for the policy's eyes."""
+
+import copy
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from movie_ros.adaptation.objective import Verdict
+from movie_ros.adaptation.settings import LiveSettings
+from movie_ros.model.eyes import Eyes
+from movie_ros.model.stn import HomographyStn
+
+RECORD_DECAY = 0.7
+# Keeps still the parts of a warp that the arm's path says nothing about.
+OFFSET_PENALTY = 10.0
+
+
+class Rival:
+    """A frozen copy of some eyes, with their smoothed record on spans that they had not learned from."""
+
+    def __init__(self, eyes: Eyes) -> None:
+        self.eyes = copy.deepcopy(eyes).requires_grad_(False)
+        self.stn = cast(HomographyStn, self.eyes.image_stn)
+        self.forget()
+
+    def forget(self) -> None:
+        self.loss = self.error_per_motion = 0.0
+        self.trials = 0
+
+    def note(self, verdict: Verdict) -> None:
+        self.trials += 1
+        weight = max(1 - RECORD_DECAY, 1 / self.trials)
+        self.loss += weight * (verdict.loss - self.loss)
+        self.error_per_motion += weight * (verdict.error_per_motion - self.error_per_motion)
+
+    def frozen(self) -> "Rival":
+        twin = Rival(self.eyes)
+        twin.loss, twin.error_per_motion, twin.trials = self.loss, self.error_per_motion, self.trials
+        return twin
+
+    def aim(self, start: Tensor, *, follows: bool) -> None:
+        self.stn.start.copy_(start)
+        self.stn.follows.fill_(follows)
+        self.stn.offsets.zero_()
+
+
+class Student(Rival):
+    """A rival that learns."""
+
+    def __init__(self, eyes: Eyes, settings: LiveSettings) -> None:
+        super().__init__(eyes)
+        groups = [{"params": [self.stn.offsets.requires_grad_()], "lr": settings.warp_rate}]
+        if settings.encoder_rate:
+            convolutions = self.eyes.encoder.convolutions.requires_grad_()
+            groups.append({"params": list(convolutions.parameters()), "lr": settings.encoder_rate})
+        self._optimiser = torch.optim.Adam(groups, fused=True)
+
+    def descend(self, loss: Tensor) -> None:
+        torch.autograd.backward(loss + OFFSET_PENALTY * self.stn.offsets.square().sum())
+        self._optimiser.step()
+        self._optimiser.zero_grad()

@@ -1,0 +1,20 @@
+"""A researcher's own class, named as `module:Class`."""
+
+import pkgutil
+import re
+
+from movie_ros.core.errors import ConfigError
+
+
+def is_plugin(name: str) -> bool:
+    return re.fullmatch(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*", name) is not None
+
+
+def load_plugin(kind: str, name: str) -> type:
+    try:
+        found = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(f"Cannot load {kind} {name!r}: {error}. Its module must be on PYTHONPATH.") from None
+    if not isinstance(found, type):
+        raise ConfigError(f"The {kind} {name!r} must be a class.")
+    return found

@@ -1,0 +1,50 @@
+"""Watches a running graph from this process, as the demo does."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from rcl_interfaces.srv import SetParameters
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
+
+from movie_ros.core.board import ReportBoard
+from movie_ros.core.reports import REPORT
+from movie_ros.graph import Graph
+from movie_ros.recording.results import EpisodeEvent
+from movie_ros.ros import messages
+
+
+class Observer:
+    def __init__(self, graph: Graph) -> None:
+        os.environ.update(graph.environment)
+        self._context = Context()
+        rclpy.init(args=[], context=self._context, signal_handler_options=SignalHandlerOptions.NO)
+        self.node = Node("observer", namespace=graph.namespace, context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self._adaptation_parameters = self.node.create_client(SetParameters, "adaptation/set_parameters")
+        self.board = ReportBoard()
+        self.events: list[EpisodeEvent] = []
+        self.subscribe(messages.REPORT, lambda text: self.board.post(REPORT.validate_json(text.data), time.monotonic()))
+        self.subscribe(messages.EPISODE, lambda text: self.events.append(EpisodeEvent.model_validate_json(text.data)))
+
+    def subscribe(self, topic: messages.Topic, callback: Callable[[Any], None]) -> None:
+        self.node.create_subscription(topic.message_type, topic.name, callback, topic.qos(depth=50))
+
+    def enable_adaptation(self) -> None:
+        enabled = Parameter("enabled", value=True).to_parameter_msg()
+        self._adaptation_parameters.call_async(SetParameters.Request(parameters=[enabled]))
+
+    def spin_once(self) -> None:
+        self._executor.spin_once(0.1)
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.try_shutdown()

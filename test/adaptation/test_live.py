@@ -1,0 +1,180 @@
+"""`live` on recorded streams, so that each test controls exactly what it sees."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+
+from movie_ros import ConfigError
+from movie_ros.adaptation.buffer import Batch, SpanCutter
+from movie_ros.adaptation.guard import Guard
+from movie_ros.adaptation.learner import Learner
+from movie_ros.adaptation.memory import Memory
+from movie_ros.adaptation.objective import SPAN_STEPS, Objective, shows_motion
+from movie_ros.adaptation.rival import Rival
+from movie_ros.adaptation.settings import LiveSettings, MovieSettings
+from movie_ros.adaptation.warm import warm_eyes
+from movie_ros.cli.demo import KNOCK
+from movie_ros.core.pairing import Observation, Transition
+from movie_ros.model.layers import to_images
+from movie_ros.model.weights import Packet, Wardrobe
+from support import teacher_transitions
+
+
+@cache
+def stream(shift, first_seed=0, episodes=4):
+    return teacher_transitions("xarm-reach", shift, range(first_seed, first_seed + episodes))
+
+
+def live(model, **settings):
+    return Learner(model, "live", LiveSettings(**settings))
+
+
+def feed(learner, transitions):
+    """Returns the packets published."""
+    packets = [learner.take_packet()]
+    for transition in transitions:
+        learner.observe(transition)
+        while learner.update():
+            pass
+        packets.append(learner.take_packet())
+    return [packet for packet in packets if packet]
+
+
+def latent_error(model, packet, shift):
+    """An oracle: the distance to the latent of the same scene on the training view, in standard deviations."""
+    shifted, home = (torch.from_numpy(np.stack([t.after.stack for t in stream(s, 50)[::5]])) for s in (shift, "none"))
+    seen = Wardrobe(model).filled(Packet.from_bytes(packet))(shifted)
+    return ((seen - model.encoder(to_images(home))).square().mean(1) / model.preparation.latent_variance).sqrt().mean()
+
+
+def repainted(transitions, paint):
+    ends = [Observation(paint(step.after.stack), step.after.state) for step in transitions]
+    return [Transition(a, step.action, b) for a, step, b in zip(ends, transitions[1:], ends[1:], strict=False)]
+
+
+def spans_of(transitions):
+    cutter = SpanCutter(SPAN_STEPS)
+    return [span for span in map(cutter.add, transitions) if span and shows_motion(span)]
+
+
+def test_it_recovers_from_a_knock_that_defeats_the_warm_start_and_rolls_back(reach_model):
+    learner = live(reach_model)
+    packets = feed(learner, stream(KNOCK))
+    assert latent_error(reach_model, packets[0], KNOCK) > 0.6
+    assert latent_error(reach_model, packets[-1], KNOCK) < 0.25
+    assert (learner.report().state, learner.report().view_shifted) == ("recovered", True)
+
+    packets += feed(learner, stream("none", episodes=2))
+    assert latent_error(reach_model, packets[-1], "none") < 0.1
+    assert [Packet.from_bytes(packet).header.version for packet in packets] == list(range(1, len(packets) + 1))
+    assert learner.report().state == "steady"
+    assert learner.report().rollbacks > 0
+
+
+def test_the_dynamics_loss_alone_undoes_a_turned_camera_with_nothing_prepared(reach_model):
+    shift = "pose:roll_deg=30"
+    packets = feed(live(replace(reach_model, preparation=None)), stream(shift, episodes=6))
+    assert latent_error(reach_model, packets[-1], shift) < 0.6 * latent_error(reach_model, packets[0], shift)
+
+
+def test_an_unchanged_view_settles_and_is_left_alone(reach_model):
+    learner = live(reach_model)
+    packets = feed(learner, stream("none"))
+    assert max(latent_error(reach_model, packet, "none") for packet in packets) < 0.1
+    assert (learner.report().state, learner.report().view_shifted) == ("steady", False)
+    assert learner.report().updates < 50
+
+
+def test_a_move_is_reported_within_a_second_with_its_size(reach_model):
+    learner = Learner(reach_model, "none", None)
+    feed(learner, stream("none", episodes=2))
+    assert learner.report().view_shifted is False
+    feed(learner, stream("pose:pan_deg=5", episodes=1)[:25])
+    assert learner.report().view_shifted
+    assert learner.report().view_shift_px == pytest.approx(np.radians(5) * 42 / np.tan(np.radians(25)), rel=0.25)
+
+
+@pytest.mark.parametrize("fault", ["rates 1000 times too high", "actions of other frames"])
+def test_the_guard_lets_no_harm_through(fault, reach_model):
+    settings, transitions = LiveSettings(), stream("shaking")
+    if fault.startswith("rates"):
+        settings = LiveSettings(warp_rate=1000 * settings.warp_rate, encoder_rate=1000 * settings.encoder_rate)
+    else:
+        others = np.random.default_rng(0).permutation([step.action for step in transitions])
+        transitions = [replace(step, action=action) for step, action in zip(transitions, others, strict=True)]
+    learner = Learner(reach_model, "live", settings)
+    first, *later = (latent_error(reach_model, packet, "shaking") for packet in feed(learner, transitions))
+    assert learner.report().updates > 10
+    assert max(later, default=0) < 1.2 * first
+
+
+def test_the_guard_refuses_collapsed_eyes_although_their_dynamics_loss_is_lower(reach_model):
+    """With no state term to expose them, and on a view that the published eyes cannot read."""
+    objective = Objective(reach_model.world, reach_model.preparation, (1.0, 0.0), "cpu")
+    batch = Batch.of(spans_of(stream("pose:roll_deg=150+shaking"))[::4], "cpu")
+    collapsed, published = Rival(warm_eyes(reach_model)), Rival(warm_eyes(reach_model))
+    last_layer = collapsed.eyes.encoder.head[-1]
+    last_layer.bias.copy_(reach_model.encoder(to_images(torch.from_numpy(stream("none")[9].after.stack))[None])[0])
+    last_layer.weight.zero_()
+    guard = Guard(objective, [published])
+    for _ in range(5):
+        guard.judge(batch, [collapsed])
+    assert collapsed.loss < 0.5 * published.loss
+    assert guard.incumbent is published
+
+
+@pytest.mark.parametrize(
+    ("paint", "word"),
+    [
+        (lambda stack: stack // 40, "covered"),
+        (lambda stack: (stack.astype(int) * 4).clip(0, 255).astype(np.uint8), "saturated"),
+        (lambda stack: stream("none")[0].before.stack, "frozen"),
+    ],
+)
+def test_an_unfit_image_pauses_learning_and_says_why(paint, word, reach_model):
+    learner = live(reach_model)
+    assert len(feed(learner, repainted(stream("none")[:14], paint))) == 1
+    assert (learner.report().state, learner.report().updates) == ("paused", 0)
+    assert word in learner.report().reason
+    feed(learner, stream("none", episodes=1))
+    assert learner.report().state == "steady"
+
+
+def test_an_idle_arm_pauses_learning_and_says_why(reach_model):
+    learner, moving = live(reach_model), stream(KNOCK)[:20]
+    idle = [replace(moving[-1], action=np.zeros(2, np.float32))] * 30
+    feed(learner, moving + idle)
+    updates = learner.report().updates
+    feed(learner, idle)
+    assert learner.report().updates == updates > 0
+    assert "idle" in learner.report().reason
+
+
+@pytest.mark.parametrize(("shift", "advice"), [("pose:pan_deg=33", "left"), ("pose:pan_deg=-33", "right")])
+def test_a_hopeless_view_asks_for_a_remount_and_says_which_way(shift, advice, reach_model):
+    learner = live(reach_model)
+    feed(learner, stream(shift, episodes=9))
+    assert learner.report().state == "unrecoverable"
+    assert f"turn it {advice}" in learner.report().reason
+
+
+def test_a_restart_carries_on_from_memory_which_only_its_own_model_opens(reach_model, push_model, tmp_path):
+    path, first, second = tmp_path / "memory.safetensors", live(reach_model), live(reach_model)
+    memory, last = Memory(path, first), feed(first, stream(KNOCK, episodes=2))[-1]
+    memory.keep(last)
+    memory.save()
+    Memory(path, second)
+    saved, resumed = Packet.from_bytes(last), Packet.from_bytes(second.take_packet())
+    torch.testing.assert_close(resumed.tensors, saved.tensors, atol=0, rtol=0)
+    assert resumed.header.version == saved.header.version + 1 > 2
+
+    for learner, message in (
+        (live(push_model), "for model"),
+        (Learner(reach_model, "movie", MovieSettings()), "layout"),
+    ):
+        with pytest.raises(ConfigError, match=message):
+            Memory(path, learner)
+    assert path.read_bytes() == last

@@ -1,0 +1,49 @@
+import json
+
+import numpy as np
+import pytest
+from distributed import LocalCluster
+
+from movie_ros.recording.summary import paired_interval, wilson_interval
+from support import assert_refused, run_command
+
+GRID = ["bench", "grid", "--task", "xarm-reach", "--shift", "novel", "--seed", 0, "--episodes", 2, "--backend", "torch"]
+
+
+def test_a_grid_resumes_and_gives_the_same_on_a_dask_cluster(tmp_path):
+    def grid(folder, *more):
+        done = run_command(*GRID, "--method", "none", "--out", tmp_path / folder, *more)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def episodes(folder):
+        return json.loads((tmp_path / folder / "xarm-reach/novel/none.0.json").read_text())["episodes"]
+
+    assert "1 cells, 1 to run" in grid("local", "--jobs", 1)
+    assert "2 cells, 1 to run" in grid("local", "--jobs", 2, "--method", "warm,planner.samples=64")
+    assert (
+        "| xarm-reach | novel | warm,planner.samples=64 | 2 | 100 (34 to 100) |"
+        in (tmp_path / "local/table.md").read_text()
+    )
+    assert (tmp_path / "local/curves.png").read_bytes().startswith(b"\x89PNG")
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        grid("cluster", "--dask", cluster.scheduler_address)
+    assert episodes("cluster") == episodes("local")
+    assert "1 cells, 1 to run" in grid("local", "--jobs", 1, "--episodes", 1)
+
+
+def test_a_bad_cell_is_refused_before_any_runs(tmp_path):
+    assert_refused(run_command(*GRID, "--method", "none", "--method", "live,rate=1", "--out", tmp_path), "warp_rate")
+    assert not list(tmp_path.iterdir())
+
+
+def test_wilsons_interval_matches_newcombes_table():
+    assert wilson_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert wilson_interval(0, 20) == pytest.approx((0, 0.1611), abs=1e-4)
+
+
+@pytest.mark.parametrize(("win", "loss"), [(0.2, 0.1), (0.05, 0.05), (0.6, 0.02)])
+def test_the_paired_interval_covers_the_truth_95_times_in_100(win, loss):
+    draws = np.random.default_rng(0).multinomial(60, [win, loss, 1 - win - loss], size=3000)
+    intervals = np.array([paired_interval(wins, losses, 60) for wins, losses, _ in draws])
+    assert 0.93 < np.mean((intervals[:, 0] < win - loss) & (win - loss < intervals[:, 1])) < 0.985

@@ -1,0 +1,31 @@
+import os
+import tempfile
+
+import pytest
+import torch
+from hypothesis import settings
+
+from movie_ros.model.catalog import shipped_models
+from movie_ros.model.folder import load_model
+from sim_bridge.rendering import select_gl
+
+os.environ.update(ROS_LOG_DIR=tempfile.mkdtemp(prefix="ros_log_"), ROS_PYTHON_CHECK_FIELDS="1")
+select_gl()
+torch.set_num_threads(1)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def reach_model():
+    return load_model(shipped_models()["xarm-reach"])
+
+
+@pytest.fixture(scope="session")
+def push_model():
+    return load_model(shipped_models()["xarm-push"])

@@ -1,0 +1,118 @@
+"""All four nodes, end to end."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import imageio.v3 as imageio
+import numpy as np
+import pytest
+
+from harness import PATIENCE_S, messages, running
+from movie_ros.cli.demo import KNOCK
+from movie_ros.core.reports import AdaptationReport, PolicyReport
+from movie_ros.model.weights import Packet
+from sim_bridge import evaluate
+from support import assert_refused, command, run_command
+
+
+def test_lockstep_nodes_give_what_eval_gives(tmp_path):
+    out = tmp_path / "ré sult: 1e3.json"
+    arguments = ["task:=xarm-reach", "method:=warm", "clock:=lockstep", "episodes:=3", "seed:=4", "backend:=torch"]
+    done = run_command("launch", "novel_view.launch.py", *arguments, "device:=cpu", "port:=0", f"out:={out}")
+    assert done.returncode == 0, done.stderr
+    found = json.loads(out.read_text())
+    expected = evaluate("xarm-reach", shift="novel", method="warm", episodes=3, seed=4, backend="torch")
+    assert [one["return"] for one in found["episodes"]] == pytest.approx(
+        [one.total_reward for one in expected.episodes]
+    )
+    assert (found["model_hash"], found["swaps"], found["complete"]) == (expected.model_hash, 1, True)
+    assert found["timing"]["unanswered_frames"] == 0
+
+
+def test_learned_weights_bring_the_arm_back_and_outlive_the_learner(tmp_path):
+    memory = tmp_path / "memory.safetensors"
+    with running(shift=KNOCK, episodes=0, namespace="cell_1", memory=str(memory)) as cell:
+
+        def successes():
+            return [event.success for event in cell.observer.events if event.event == "end"]
+
+        cell.report(AdaptationReport, lambda report: report.state == "recovered")
+        cell.until(lambda: successes()[-2:] == [True, True])
+        status = cell.get("/adaptation/status").json()
+        assert (status["method"], status["view_shifted"], status["refused_weights"]) == ("live", True, 0)
+        assert status["updates"] > 0
+        assert status["applied_version"] > 1
+        cell.until(lambda: memory.exists() and Packet.from_bytes(memory.read_bytes()).header.version > 1)
+
+        cell.runner.process("adaptation").kill()
+        cell.until(lambda: cell.get("/health").json()["status"] == "degraded")
+        assert cell.get("/adaptation/status").json()["state"] == "offline"
+        count = len(successes())
+        cell.until(lambda: any(successes()[count + 1 :]))
+
+        # With no file to help, the new learner must start from the policy's weights, not undo them.
+        memory.unlink()
+        applied = cell.record(messages.POLICY_WEIGHTS)
+        before = Packet.from_bytes(cell.until(lambda: applied)[0].data.tobytes())
+        cell.restart("adaptation")
+        after = Packet.from_bytes(cell.until(lambda: applied[1:])[0].data.tobytes())
+        assert after.header.version == before.header.version + 1
+        assert after.tensors["image_stn.start"].tolist() == before.tensors["image_stn.start"].tolist()
+        assert not cell.runner.ended()
+
+
+def test_the_arm_stops_when_the_policy_stalls():
+    with running(task="xarm-push", method="none", episodes=0) as cell:
+        applied, actions = cell.record(messages.APPLIED_ACTION), cell.record(messages.POLICY_ACTION)
+        cell.until(lambda: actions and applied and np.linalg.norm(applied[-1].axes) > 0.5)
+        assert cell.until(lambda: cell.get("/health").status_code == 200)
+        cell.runner.process("policy").send_signal(signal.SIGSTOP)
+        try:
+            cell.until(lambda: cell.get("/health").status_code == 503)
+            last_answer_ns = messages.stamp_ns(actions[-1])
+            # In simulated time: 200 ms of holding, and 200 ms of braking from full speed.
+            late = cell.until(lambda: [one for one in applied if messages.stamp_ns(one) > last_answer_ns + 400e6][5:])
+            assert not np.any([one.axes for one in late])
+        finally:
+            cell.runner.process("policy").send_signal(signal.SIGCONT)
+        count = cell.report(PolicyReport).actions
+        cell.report(PolicyReport, lambda report: report.actions > count + 10)
+
+
+def test_ctrl_c_keeps_the_results_and_leaves_no_process(tmp_path):
+    out = tmp_path / "result.json"
+    arguments = ["task:=xarm-reach", "method:=movie", "settings:=batch=2", "episodes:=0", "port:=0", f"out:={out}"]
+    with subprocess.Popen(
+        command("launch", "sim.launch.py", *arguments), stderr=subprocess.PIPE, text=True, start_new_session=True
+    ) as launch:
+        deadline_s = time.monotonic() + PATIENCE_S
+        while not out.exists() and time.monotonic() < deadline_s:
+            time.sleep(0.1)
+        children = [int(pid) for pid in subprocess.check_output(["pgrep", "-P", str(launch.pid)]).split()]
+        for _ in range(2):
+            os.killpg(launch.pid, signal.SIGINT)
+        _, log = launch.communicate(timeout=PATIENCE_S)
+    assert (launch.returncode, len(children), "Traceback" in log) == (0, 4, False), log
+    assert not any(os.path.exists(f"/proc/{pid}") for pid in children)
+    result = json.loads(out.read_text())
+    assert result["episodes"][0]["steps"] == 50
+    assert (result["complete"], result["settings"]["batch"]) == (False, 2)
+
+
+def test_a_node_that_refuses_its_settings_ends_the_launch():
+    assert_refused(run_command("launch", "sim.launch.py", "shift:=wobble", "port:=0"), "wobble", "novel, moving")
+
+
+def test_the_demo_prints_three_rates_and_films_them(tmp_path):
+    done = run_command("demo", "--episodes", 1, "--port", 0, "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("% success") == 3
+    assert "/adaptation/status" in done.stdout
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert [one["shift"] for one in result["episodes"]] == ["none", KNOCK, KNOCK, KNOCK]
+    assert (result["episodes"][1]["adaptation_state"], result["episodes"][1]["success"]) == ("off", False)
+    assert result["swaps"] > 1
+    assert imageio.imread(tmp_path / "demo.mp4", index=20, plugin="FFMPEG").shape == (336, 768, 3)

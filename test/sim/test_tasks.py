@@ -1,0 +1,105 @@
+from contextlib import closing
+
+import mujoco
+import numpy as np
+import pytest
+
+from movie_ros.core.environment import DelayLine, episode_seed
+from sim_bridge.shifts import SHIFTS
+from sim_bridge.tasks import TASKS, make_env, teacher_of
+
+
+@pytest.fixture(params=TASKS)
+def task(request):
+    return request.param
+
+
+@pytest.fixture
+def env(task):
+    with closing(make_env(task)) as env:
+        yield env
+
+
+def frames_of(task, shift, seed):
+    with closing(make_env(task, shift)) as env:
+        env.reset(seed)
+        for _ in range(20):
+            env.step(np.float32([1, 0.5]))
+        return env.frame()
+
+
+@pytest.mark.parametrize("shift", [*SHIFTS, "pose:roll_deg=5"])
+def test_a_seed_fixes_the_picture_and_a_shift_changes_it(task, shift):
+    frame = frames_of(task, shift, 7)
+    assert (frame.shape, frame.dtype) == ((84, 84, 3), np.uint8)
+    np.testing.assert_array_equal(frame, frames_of(task, shift, 7))
+    assert not np.array_equal(frame, frames_of(task, shift, 8))
+    assert np.array_equal(frame, frames_of(task, "none", 7)) == (shift == "none")
+
+
+def test_the_teacher_solves_what_standing_still_does_not(task, env):
+    for seed in range(8):
+        for actor, solves in ((teacher_of(task), True), (lambda _: None, False)):
+            env.reset(seed)
+            delay = DelayLine(seed)
+            outcomes = [env.step(delay.exchange(actor(env.scene_state()))) for _ in range(env.episode_steps)]
+            assert outcomes[-1].success == solves
+
+
+def test_no_episode_starts_solved(env):
+    for seed in range(300):
+        env.reset(seed)
+        assert not env.step(None).success
+
+
+@pytest.mark.parametrize(("distance_m", "solved"), [(0.049, True), (0.051, False)])
+def test_push_succeeds_within_5_cm(distance_m, solved):
+    with closing(make_env("xarm-push")) as env:
+        env.data.joint("cube").qpos[:2] = env.goal_m + np.array([0, distance_m])
+        assert env.step(None).success == solved
+
+
+def test_zero_joints_put_the_flange_where_the_datasheet_does(env):
+    env.data.qpos[:7] = 0
+    mujoco.mj_kinematics(env.model, env.data)
+    assert env.data.site("flange").xpos == pytest.approx([0.206, 0, 0.1205], abs=1e-4)
+    assert env.data.site("flange").xmat[8] == pytest.approx(-1)
+
+
+def test_the_joints_follow_the_applied_action_within_their_speed_limit():
+    with closing(make_env("xarm-reach")) as env:
+        expected_m = env.tool_m
+        for action in [[1, 0]] * 40 + [[0, 1]] * 30 + [[-1, 0]] * 45 + [[0, -1]] * 55 + [[0, 0]] * 8:
+            expected_m += env.step(np.float32(action)).applied * 0.35 * 0.04
+            assert env.tool_m == pytest.approx(expected_m, abs=0.01)
+            assert env.data.site("tcp").xpos[2] == pytest.approx(0.015, abs=0.005)
+            assert np.abs(env.data.qvel[:7]).max() < 3.14
+        assert env.tool_m == pytest.approx([0.17, -0.32], abs=0.002)
+
+
+def test_the_gripper_opens_84_mm(env):
+    env.data.actuator("gripper").ctrl = 0.042
+    for _ in range(15):
+        env.step(None)
+    stroke_m = env.data.joint("left_finger").qpos + env.data.joint("right_finger").qpos
+    assert stroke_m == pytest.approx(0.084, abs=0.002)
+
+
+@pytest.mark.parametrize("shift", ["none", "novel", "moving", "shaking", "fov"])
+def test_the_nearest_goals_stay_in_the_picture(shift):
+    with closing(make_env("xarm-reach", shift)) as env:
+        for step in range(100):
+            env.data.mocap_pos[0, :2] = 0.615, 0.2 * (-1) ** step
+            env.step(None)
+            red, green, _ = env.frame().astype(int).transpose(2, 0, 1)
+            assert (red > green + 100).sum() > 15
+
+
+def test_delays_cover_0_to_2_steps_and_training_has_its_own_episodes():
+    def delay_steps(seed):
+        line = DelayLine(seed)
+        return [line.exchange(step) for step in range(4)].index(0)
+
+    assert {delay_steps(seed) for seed in range(30)} == {0, 1, 2}
+    seeds = [episode_seed(run, episode, training=t) for run in range(5) for episode in range(99) for t in (False, True)]
+    assert len(set(seeds)) == len(seeds)

@@ -1,0 +1,89 @@
+import runpy
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from movie_ros import MovieRosError, graph
+
+LAUNCH_FOLDER = Path(__file__).parents[1] / "launch"
+
+
+def build(file="sim.launch.py", **raw):
+    return graph.build(file, {"port": "0", **raw})
+
+
+def parameters(built):
+    return {node.name: node.parameters for node in built.nodes}
+
+
+def test_every_launch_file_has_a_graph():
+    assert {file.name for file in LAUNCH_FOLDER.glob("*.py")} == set(graph.LAUNCH_FILES)
+
+
+@pytest.mark.parametrize("name", graph.LAUNCH_FILES)
+def test_launch_files_describe_their_arguments(name):
+    pytest.importorskip("launch_ros")
+    description = runpy.run_path(str(LAUNCH_FOLDER / name))["generate_launch_description"]()
+    assert {one.name for one in description.get_launch_arguments()} == set(dict(graph.LAUNCH_FILES[name]))
+
+
+@pytest.mark.parametrize(
+    ("file", "shift"),
+    [
+        ("sim", "none"),
+        ("novel_view", "novel"),
+        ("moving_view", "moving"),
+        ("shaking_view", "shaking"),
+        ("novel_fov", "fov"),
+    ],
+)
+def test_a_simulation_has_four_nodes_with_typed_parameters(file, shift):
+    found = parameters(build(f"{file}.launch.py", episodes="3", seed=" 7", adapt="false"))
+    assert set(found) == {"camera", "policy", "adaptation", "status"}
+    assert (found["camera"]["shift"], found["camera"]["episodes"]) == (shift, 3)
+    assert (found["policy"]["seed"], found["adaptation"]["enabled"]) == (7, False)
+
+
+def test_a_simulation_avoids_the_shells_domain_and_other_simulations(monkeypatch):
+    first = int(build().environment["ROS_DOMAIN_ID"])
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(first + 1))
+    environment = build().environment
+    assert int(environment["ROS_DOMAIN_ID"]) not in (first, first + 1)
+    assert environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
+
+
+def test_the_adaptation_node_alone_joins_the_shells_domain():
+    built = graph.build("adaptation.launch.py", {})
+    assert (list(parameters(built)), built.environment) == (["adaptation"], {})
+
+
+@pytest.mark.parametrize(
+    ("raw", "message"),
+    [
+        ({"episode": "3"}, "Did you mean 'episodes'.*task, model, method"),
+        ({"task": "xarm-psuh"}, "xarm-push, xarm-reach"),
+        ({"method": "magic"}, "none, dm, idm, movie, warm, live"),
+        ({"clock": "wall"}, "realtime, lockstep"),
+        ({"device": "tpu"}, "auto, cpu, cuda"),
+        ({"backend": "jax"}, "auto, torch, onnx"),
+        ({"episodes": "many"}, "episodes.*integer"),
+        ({"port": "70000"}, "port.*65535"),
+        ({"namespace": "cell 1"}, "letters, digits"),
+        ({"domain": "mine"}, "private, inherit"),
+        ({"settings": "bacth=4"}, "Did you mean 'batch'"),
+        ({"method": "movie", "settings": "dynamics_rate=1e-6"}, "eval"),
+        ({"model": "nowhere"}, r"nowhere/model\.json"),
+        ({"out": str(LAUNCH_FOLDER)}, "is a folder"),
+        ({"out": f"{sys.executable}/result.json"}, "Cannot write"),
+    ],
+)
+def test_a_bad_argument_says_what_would_work(raw, message):
+    with pytest.raises(MovieRosError, match=message):
+        build(**raw)
+
+
+def test_a_busy_port_is_found_before_anything_starts():
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(MovieRosError, match="is busy"):
+        build(port=taken.getsockname()[1])

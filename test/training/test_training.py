@@ -1,0 +1,70 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+
+from movie_ros import ConfigError, load_model
+from movie_ros.cli.train import train
+from movie_ros.model.encoder import ImageEncoder
+from movie_ros.model.homography import warp
+from movie_ros.model.layers import mlp, to_images
+from movie_ros.training import fast, preparing
+from movie_ros.training.experience import collect
+from movie_ros.training.perception import StateReader, film
+from sim_bridge.shifts import parse_shift
+from sim_bridge.tasks import make_env, teacher_of
+
+TINY = ["teacher_episodes=6", "planner_episodes=1", "frames=120", "test_episodes=1"]
+TINY += [f"{stage}_updates=4" for stage in ("world", "world_refit", "encoder", "localiser")]
+
+
+def test_a_killed_training_resumes_to_the_same_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(preparing, "PROBE_UPDATES", 20)
+    train("xarm-reach", tmp_path / "whole", overrides=TINY)
+    with monkeypatch.context() as patch:
+        patch.setattr(fast, "fit_localiser", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            train("xarm-reach", tmp_path / "broken", overrides=TINY)
+    with pytest.raises(ConfigError, match="other settings"):
+        train("xarm-reach", tmp_path / "broken", seed=1, overrides=TINY)
+    monkeypatch.setattr(fast, "fit_world", None)  # finished stages must not run again
+    train("xarm-reach", tmp_path / "broken", overrides=TINY)
+    whole, resumed = (load_model(tmp_path / name).config for name in ("whole", "broken"))
+    assert resumed.sha256 == whole.sha256
+    assert set(whole.score) >= {"planner", "policy_head", "scrambled_dynamics"}
+    assert not (tmp_path / "broken/unfinished").exists()
+
+
+def test_imagined_cameras_agree_with_real_renders():
+    with closing(make_env("xarm-push")) as env:
+        teacher = teacher_of("xarm-push")
+        snapshots = collect(env, teacher, lambda _: teacher, range(6), (0.5,), lambda *_: None)["snapshots"]
+        snapshots = snapshots.flatten(0, 1)[::6]
+        footage = film(env, snapshots, lambda *_: None)
+        env.shift = parse_shift("pose:azimuth_deg=35,elevation_deg=10,distance_scale=1.2")
+        env.reset(0)
+        real = to_images(film(env, snapshots[::10], lambda *_: None).frames)
+    assert footage.surface.camera_height_m == pytest.approx(0.82, abs=0.005)
+
+    moves = torch.tensor([np.radians(35), np.radians(10), 0, 0, 0, np.log(1.2), 0]).float().expand(len(real), -1)
+    cameras = footage.surface.cameras(moves, torch.full((len(real),), 0.642))
+    imagined = footage.seen_from(torch.arange(len(snapshots))[::10], cameras)
+    flat_only = warp(to_images(footage.frames[::10]), cameras.homography.inverse())
+
+    def cube_px(images):
+        green = (images[:, 1] - images[:, 0] > 0.25).flatten(1).float()
+        return green @ torch.cartesian_prod(torch.arange(84.0), torch.arange(84.0)) / green.sum(1, keepdim=True)
+
+    miss_px, flat_miss_px = ((cube_px(one) - cube_px(real)).norm(dim=1).mean() for one in (imagined, flat_only))
+    assert miss_px < 0.7 < flat_miss_px
+
+
+def test_the_pixel_encoder_equals_the_reader_followed_by_the_state_encoder(push_model):
+    config = push_model.config
+    reader, state_encoder = (
+        StateReader(ImageEncoder(config.backbone, config.observation), 32, 128, 10),
+        mlp(10, 128, 128, 50),
+    )
+    stacks = torch.rand(3, 1, 3, 84, 84)
+    torch.testing.assert_close(reader.chained(state_encoder)(stacks), state_encoder(reader(stacks)), atol=1e-5, rtol=0)
