@@ -108,7 +108,7 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
     shared = arguments.model_dump(include={"seed", "method", "settings"}) | {"model": str(folder)}
     computing = shared | {"device": arguments.device}
     alone = not isinstance(arguments, SimArguments)
-    learning = computing | {"enabled": arguments.adapt, "memory": _writable(arguments.memory)}
+    learning = {**computing, "enabled": arguments.adapt, "memory": _writable(arguments.memory)}
     nodes = [_node("adaptation", learning, required=alone)]
     if isinstance(arguments, SimArguments):
         require_known("clock", arguments.clock, CLOCKS)

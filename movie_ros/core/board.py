@@ -1,6 +1,6 @@
 """The newest report from each node, with its age."""
 
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from movie_ros.core.reports import Report
 
@@ -12,16 +12,15 @@ class ReportBoard:
     """One thread may post while others read. Times are on the reader's monotonic clock."""
 
     def __init__(self) -> None:
-        self._newest: dict[type[Report], tuple[Report, float]] = {}
+        self._newest: dict[type, tuple[Report, float]] = {}
 
     def post(self, report: Report, now_s: float) -> None:
         self._newest[type(report)] = report, now_s
 
     def latest(self, kind: type[ReportType]) -> ReportType | None:
-        report, _ = self._newest.get(kind, (None, 0.0))
-        return report if isinstance(report, kind) else None
+        return cast(ReportType, self._newest[kind][0]) if kind in self._newest else None
 
-    def age_s(self, kind: type[Report], now_s: float) -> float | None:
+    def age_s(self, kind: type, now_s: float) -> float | None:
         return max(now_s - self._newest[kind][1], 0.0) if kind in self._newest else None
 
     def fresh(self, kind: type[ReportType], now_s: float) -> ReportType | None:

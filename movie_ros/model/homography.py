@@ -13,7 +13,7 @@ UNSEEN_GREY = 0.5
 
 def from_offsets(offsets: Tensor) -> Tensor:
     """(..., 8) differences from the identity to matrices."""
-    return torch.eye(3, device=offsets.device) + F.pad(offsets, (0, 1)).unflatten(-1, (3, 3))
+    return torch.eye(3, device=offsets.device) + F.pad(offsets, (0, 1)).view(*offsets.shape[:-1], 3, 3)
 
 
 def normalised(matrices: Tensor) -> Tensor:
@@ -35,7 +35,7 @@ def _centres(height: int, width: int, device: torch.device) -> Tensor:
 def sampling_grid(matrices: Tensor, images: Tensor) -> Tensor:
     count, _, height, width = images.shape
     grid = project(matrices, _centres(height, width, images.device))
-    return grid.unflatten(1, (height, width)).expand(count, -1, -1, -1)
+    return grid.reshape(-1, height, width, 2).expand(count, -1, -1, -1)
 
 
 def warp(images: Tensor, matrices: Tensor) -> Tensor:

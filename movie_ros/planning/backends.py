@@ -1,10 +1,11 @@
 """Runs `Mppi` on torch or ONNX Runtime, from and to NumPy arrays."""
 
 import copy
-import io
+import tempfile
 import warnings
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -13,10 +14,12 @@ import torch
 from movie_ros.core.environment import Vector
 from movie_ros.core.errors import ConfigError, require_known
 from movie_ros.core.names import DEVICES
+from movie_ros.model.tensors import fingerprint, tensors_of
 from movie_ros.planning.mppi import Mppi
 
 Inputs = Mapping[str, Vector]
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+_LAST_EXPORT: dict[str, bytes] = {}
 
 
 class Backend(Protocol):
@@ -75,13 +78,21 @@ class OnnxBackend:
 
 
 def _exported(mppi: Mppi, example: Inputs) -> bytes:
-    graph = io.BytesIO()
+    """Tracing takes seconds and a grid asks for the same graph again and again, so the last one is kept."""
+    key = fingerprint(tensors_of(mppi), {"design": repr((mppi, mppi.action, mppi.config))})
+    if key not in _LAST_EXPORT:
+        _LAST_EXPORT.clear()
+        _LAST_EXPORT[key] = _traced(mppi, example)
+    return _LAST_EXPORT[key]
+
+
+def _traced(mppi: Mppi, example: Inputs) -> bytes:
     arguments = tuple(torch.from_numpy(array) for array in example.values())
     # The tracing exporter is deprecated, but starts a node many seconds sooner than its successor.
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), tempfile.NamedTemporaryFile(suffix=".onnx") as graph:
         warnings.simplefilter("ignore", DeprecationWarning)
-        torch.onnx.export(mppi, arguments, graph, input_names=list(example), opset_version=18, dynamo=False)
-    return graph.getvalue()
+        torch.onnx.export(mppi, arguments, graph.name, input_names=list(example), opset_version=18, dynamo=False)
+        return Path(graph.name).read_bytes()
 
 
 BACKEND_TYPES: dict[str, Callable[[Mppi, Inputs, str], Backend]] = {"torch": TorchBackend, "onnx": OnnxBackend}

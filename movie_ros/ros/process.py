@@ -20,7 +20,6 @@ def catch_stop_signals() -> Callable[[], bool]:
 def run_node(node_class: str, *, niceness: int = 0) -> int:
     """Run `module:Class` until a signal, and return the exit code."""
     stopping = catch_stop_signals()
-    os.nice(niceness)
     # Thread pools of several processes would fight over the cores.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
@@ -34,6 +33,7 @@ def run_node(node_class: str, *, niceness: int = 0) -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_type()
+        os.nice(niceness)  # only now, or a busy machine would hold up the start
         try:
             node.run(stopping)
         finally:

@@ -81,7 +81,8 @@ def test_every_public_name_resolves(package):
 @pytest.mark.parametrize("backend", ["", "osmesa"])
 @pytest.mark.parametrize("order", ["import torch; env.frame()", "env.frame(); import torch"])
 def test_rendering_needs_no_display_and_bears_torch(backend, order):
-    code = f"from sim_bridge.tasks import make_env; env = make_env('xarm-reach'); {order}; print(env.frame().max()); env.close()"
+    code = f"from sim_bridge.tasks import make_env; env = make_env('xarm-reach'); {order}"
+    code += "; print(env.frame().max()); env.close()"
     environment = {name: value for name, value in os.environ.items() if name not in ("DISPLAY", "PYOPENGL_PLATFORM")}
     brightest = subprocess.check_output([sys.executable, "-c", code], env=environment | {"MUJOCO_GL": backend})
     assert int(brightest) > 200

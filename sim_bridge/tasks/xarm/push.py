@@ -51,4 +51,5 @@ class Push(XArmCell):
     def scene_state(self) -> Vector:
         """Tool, cube, goal, tool to cube, and cube to goal. The cube's yaw is too small to see."""
         tool, cube, goal = (point - CENTRE_M for point in (self.tool_m, self.cube_m, self.goal_m))
-        return (np.concatenate([tool, cube, goal, 3 * (cube - tool), 2 * (goal - cube)]) / SPAN_M).astype(np.float32)
+        offsets_m = np.concatenate([tool, cube, goal, 3 * (cube - tool), 2 * (goal - cube)])
+        return np.asarray(offsets_m / SPAN_M, np.float32)
