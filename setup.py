@@ -43,7 +43,16 @@ setup(
             "ros-jazzy-sensor-msgs==5.3.6",
             "ros-wheels-bootstrapper==0.1.2",
         ],
-        "dev": ["dask[distributed]", "httpx", "hypothesis", "import-linter>=2.18; python_version >= '3.11'", "mypy", "pytest", "ruff"],
+        "dev": [
+            "dask[distributed]",
+            "httpx",
+            "hypothesis",
+            "import-linter>=2.18; python_version >= '3.11'",
+            "mypy",
+            "psutil",
+            "pytest",
+            "ruff",
+        ],
     },
     entry_points={
         "console_scripts": [

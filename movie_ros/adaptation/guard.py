@@ -7,7 +7,7 @@ from movie_ros.adaptation.objective import Objective
 from movie_ros.adaptation.rival import Rival
 
 SETTLE_BELOW, WAKE_ABOVE = 1.6, 2.2
-LOST_ABOVE = 4.0
+LOST_ABOVE = 5.0
 JUMP_RATIO = 2.5
 WIN_RATIO, ROUT_RATIO = 0.85, 0.5
 MIN_TRIALS = 3

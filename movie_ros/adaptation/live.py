@@ -25,8 +25,8 @@ IDLE_AFTER_STEPS = 25
 UPDATES_BETWEEN_SEARCHES = 40
 REPLACE_RATIO = 0.7  # a student keeps what it has learned unless a fresh start is this much better
 GIVE_UP_AFTER_SEARCHES = 4
-# Once the loss has stopped falling, only one step in this many earns updates.
-PLATEAU_TRIALS, PLATEAU_STRIDE = 25, 4
+# After this many trials with no new winner, only one step in the stride earns updates.
+PLATEAU_TRIALS, PLATEAU_STRIDE = 15, 5
 
 
 def _turns_and_zooms() -> Tensor:

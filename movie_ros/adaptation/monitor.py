@@ -24,7 +24,7 @@ class ViewMonitor:
         self.shifted: bool | None = None
         self.shift_px: float | None = None
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def observe(self, frame: Frame) -> None:
         self._frames += 1
         if self._frames % FRAMES_PER_LOOK:

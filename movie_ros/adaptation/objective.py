@@ -19,6 +19,8 @@ SPAN_STEPS = 4
 MOVING_ABOVE = 0.15  # the mean action over a span, as a norm
 # Without a preparation, good eyes are taken to mispredict by this part of the motion they see.
 USUAL_ERROR_PER_MOTION = 0.25
+# Eyes sharper than this do not make a task need such precision.
+NEGLIGIBLE_ERROR = 0.05
 
 
 def shows_motion(span: Span) -> bool:
@@ -63,7 +65,7 @@ class Verdict:
 
 
 class Objective:
-    """Its loss is about 1 for the model's own eyes on the training view."""
+    """Its loss is about 1 or less for the model's own eyes on the training view."""
 
     def __init__(
         self, world: WorldModel, preparation: Preparation | None, weights: tuple[float, float], device: str
@@ -71,7 +73,9 @@ class Objective:
         self._world = copy.deepcopy(world).requires_grad_(False).to(device)
         self.preparation = copy.deepcopy(preparation).requires_grad_(False).to(device) if preparation else None
         self._dynamics_weight, self._state_weight = weights
-        usual = preparation.usual_losses.tolist() if preparation else (USUAL_ERROR_PER_MOTION, 0.0)
+        usual = [USUAL_ERROR_PER_MOTION, 0.0]
+        if preparation:
+            usual = [loss and max(loss, NEGLIGIBLE_ERROR) for loss in preparation.usual_losses.tolist()]
         self.usual_loss = float(np.dot(weights, usual))
         if self.usual_loss <= 0:
             raise ConfigError("live has nothing to learn from with this model: make dynamics_weight positive.")

@@ -33,7 +33,7 @@ class MovieSettings(Spec):
 class LiveSettings(Spec):
     updates_per_step: NonNegativeInt = 1
     warp_rate: NonNegativeFloat = 3e-3
-    encoder_rate: NonNegativeFloat = 0.0
+    encoder_rate: NonNegativeFloat = 5e-5
     dynamics_weight: NonNegativeFloat = 1.0
     state_weight: NonNegativeFloat = 1.0
     search: bool = True  # try far-away starts when the localiser is lost

@@ -65,8 +65,6 @@ def _score(task: str, folder: Path, episodes: int, show: Show) -> dict[str, Json
         def report(run: RunResult, name: str = name) -> None:
             show(f"testing {name}", len(run.episodes) / episodes, f"success {run.score:.0%}")
 
-        run = evaluate(
-            task, method="none", episodes=episodes, model=folder, settings=settings, backend="torch", on_episode=report
-        )
+        run = evaluate(task, method="none", episodes=episodes, model=folder, settings=settings, on_episode=report)
         score[name] = run.score
     return score

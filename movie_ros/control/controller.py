@@ -62,7 +62,7 @@ class Controller:
             raise WeightsError(f"The weights are stale: version {header.version} after {self._applied.version}.")
         self._eyes, self._applied = self._wardrobe.filled(packet), header
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _latent(self, stack: Frame, state: Vector | None) -> Vector:
         self._corrected = self._eyes.corrected(torch.from_numpy(stack)[None].to(self.device))
         features = self._eyes.encode(self._corrected)[0].cpu()

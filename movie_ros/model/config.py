@@ -67,6 +67,8 @@ class PlannerConfig(Spec):
     start_std: PositiveFloat = 2.0
     min_std: PositiveFloat = 0.05
     policy_std: float = Field(default=0.05, ge=0)
+    # A cost on straying from the policy head's plan. It keeps the planner off false peaks of the value.
+    prior_weight: float = Field(default=0.0, ge=0)
     execute: Literal["sampled_elite", "elite_mean"] = "sampled_elite"
 
     @model_validator(mode="after")

@@ -62,6 +62,9 @@ class Mppi(nn.Module):
             wanted = mean[:, None] + std[:, None] * sample_noise[iteration]
             candidates = torch.cat([self._feasible_sequences(wanted, previous), proposals], 1)
             values = self._returns(latent, candidates, terminal_noise[iteration])
+            if config.prior_weight:
+                straying = candidates - proposals.mean(1, keepdim=True)
+                values = values - config.prior_weight * (straying * straying).sum((0, 2))
             total_value = total_value + values.mean()
             best_values, best = values.topk(config.elites)
             elites = candidates.index_select(1, best)

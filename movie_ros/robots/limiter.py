@@ -14,6 +14,7 @@ class Limits:
     acceleration_m_s2: float
     low_m: tuple[float, ...]
     high_m: tuple[float, ...]
+    reach_m: float  # from the base: a nearly straight arm would need its elbow to race
 
 
 def shortened(vector: Coordinates, max_norm: float) -> Coordinates:
@@ -34,6 +35,7 @@ class VelocityLimiter:
         below_m = np.maximum(position_m - limits.low_m, 0)
         above_m = np.maximum(limits.high_m - position_m, 0)
         wanted_m_s = shortened(wanted_m_s, limits.speed_m_s)
+        wanted_m_s = self._within_reach(wanted_m_s, position_m)
         wanted_m_s = np.clip(wanted_m_s, -self._stoppable_m_s(below_m), self._stoppable_m_s(above_m))
         change_m_s = shortened(wanted_m_s - self._velocity_m_s, limits.acceleration_m_s2 * self._period_s)
         # The wall wins over the acceleration cap in the rare case that they disagree.
@@ -41,6 +43,14 @@ class VelocityLimiter:
             self._velocity_m_s + change_m_s, -below_m / self._period_s, above_m / self._period_s
         )
         return self._velocity_m_s
+
+    def _within_reach(self, wanted_m_s: Coordinates, position_m: Coordinates) -> Coordinates:
+        radius_m = np.linalg.norm(position_m, keepdims=True)
+        outward = position_m / np.maximum(radius_m, 1e-9)
+        room_m = self._limits.reach_m - radius_m
+        allowed_m_s = np.minimum(self._stoppable_m_s(np.maximum(room_m, 0)), room_m / self._period_s)
+        excess_m_s = np.maximum(wanted_m_s @ outward - allowed_m_s, 0)
+        return shortened(wanted_m_s - excess_m_s * outward, self._limits.speed_m_s)
 
     def _stoppable_m_s(self, room_m: Coordinates) -> Coordinates:
         """The speed that one more period and then braking cover `room_m` with."""

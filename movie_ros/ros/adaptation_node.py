@@ -89,7 +89,6 @@ class AdaptationNode(ReportingNode):
                 self._learner.resume_from(self._policy_weights.data.tobytes())
             except WeightsError as error:
                 self.get_logger().warning(f"Starting afresh, not from the policy's weights. {error}")
-        self.destroy_subscription(self._resume_subscription)
 
     def _learn(self) -> None:
         learner = self._learner
@@ -109,6 +108,8 @@ class AdaptationNode(ReportingNode):
 
     def _on_policy_weights(self, message: UInt8MultiArray) -> None:
         self._policy_weights = message
+        if self._started:  # from now on they are only our own, sent back
+            self.destroy_subscription(self._resume_subscription)
 
     def _on_image(self, message: Image) -> None:
         try:

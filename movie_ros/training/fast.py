@@ -1,6 +1,5 @@
 """The fast recipe: learn the world on simulator state, and learn to see that state from pixels."""
 
-import copy
 from functools import cache, partial
 
 import torch
@@ -18,7 +17,7 @@ from movie_ros.training.preparing import prepare, sample_spans
 from movie_ros.training.recipe import READER_WIDTH, Recipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
-from movie_ros.training.world import StateModel, fit_world
+from movie_ros.training.world import STATE_NOISE_STD, StateModel, fit_world
 
 TEACHER_NOISE_STDS = (0.1, 0.3, 0.6, 1.2)
 PLANNER_NOISE_STDS = (0.0, 0.0, 0.3)
@@ -28,9 +27,9 @@ SAMPLED_EPISODES = 20
 def train(
     env: TeachingEnvironment, teacher: Teacher, config: ModelConfig, recipe: Recipe, seed: int, stages: Stages
 ) -> Model:
-    count = recipe.teacher_episodes + recipe.planner_episodes
+    count = recipe.teacher_episodes + recipe.planner_rounds * recipe.planner_episodes
     seeds = [episode_seed(seed, episode, training=True) for episode in range(count)]
-    teacher_seeds, planner_seeds = seeds[: recipe.teacher_episodes], seeds[recipe.teacher_episodes :]
+    teacher_seeds = seeds[: recipe.teacher_episodes]
     taught = stages.tensors(
         "teacher episodes",
         lambda progress: collect(env, teacher, lambda _: teacher, teacher_seeds, TEACHER_NOISE_STDS, progress),
@@ -57,29 +56,8 @@ def train(
         fit_reader(net, batch_of, taught["states"][filmed], recipe.encoder_updates, progress)
 
     reader = stages.network("encoder", new_reader, teach_reader)
-    first = stages.network(
-        "world",
-        lambda: StateModel(config, state_size),
-        lambda net, progress: fit_world(net, taught, config, recipe.world_updates, progress),
-    )
-
-    # A planner exploits a model that has seen only the teacher, so the model learns from the planner too.
-    def planner_episodes(progress: Progress) -> Experience:
-        planner = Planner(first.world, config)
-
-        def new_actor(actor_seed: int) -> Actor:
-            planner.reset(actor_seed)
-            return lambda state: planner.plan(first.encoder(torch.from_numpy(state)).detach().numpy())
-
-        return collect(env, teacher, new_actor, planner_seeds, PLANNER_NOISE_STDS, progress)
-
-    everything = joined(taught, stages.tensors("planner episodes", planner_episodes))
-    second = stages.network(
-        "world refit",
-        lambda: copy.deepcopy(first),
-        lambda net, progress: fit_world(net, everything, config, recipe.world_refit_updates, progress),
-    )
-    model = Model(config, reader.chained(second.encoder), second.world)
+    world = _learned_world(env, teacher, taught, config, recipe, seeds[recipe.teacher_episodes :], stages)
+    model = Model(config, reader.chained(world.encoder), world.world)
     if not recipe.prepare:
         return model
     localiser = stages.network(
@@ -89,3 +67,39 @@ def train(
     robot_states = taught["robot_states"][filmed]
     preparation = prepare(model, localiser, footage(), robot_states, spans, stages.begin("preparing"))
     return Model(config, model.encoder, model.world, preparation)
+
+
+def _learned_world(
+    env: TeachingEnvironment,
+    teacher: Teacher,
+    data: Experience,
+    config: ModelConfig,
+    recipe: Recipe,
+    planner_seeds: list[int],
+    stages: Stages,
+) -> StateModel:
+    """A planner exploits a model that has seen only the teacher, so the model learns from the planner too."""
+
+    def fit(updates: int, net: StateModel, progress: Progress) -> None:
+        fit_world(net, data, config, updates, progress)
+
+    def practise(seeds: list[int], progress: Progress) -> Experience:
+        # Without the pull to the policy head, the planner finds the false peaks that need correcting.
+        free = config.planner.model_copy(update={"prior_weight": 0.0})
+        planner = Planner(model.world, config.model_copy(update={"planner": free}), backend="onnx")
+
+        def new_actor(seed: int) -> Actor:
+            planner.reset(seed)
+            # The pixel encoder's errors last for many steps.
+            misreading = STATE_NOISE_STD * torch.randn(state_size)
+            return lambda state: planner.plan(model.encoder(torch.from_numpy(state) + misreading).detach().numpy())
+
+        return collect(env, teacher, new_actor, seeds, PLANNER_NOISE_STDS, progress)
+
+    state_size = data["states"].shape[-1]
+    model = stages.network("world", lambda: StateModel(config, state_size), partial(fit, recipe.world_updates))
+    for index in range(recipe.planner_rounds):
+        seeds = planner_seeds[index :: recipe.planner_rounds]
+        data = joined(data, stages.tensors(f"planner episodes {index + 1}", partial(practise, seeds)))
+        stages.network(f"world refit {index + 1}", lambda: model, partial(fit, recipe.world_refit_updates))
+    return model

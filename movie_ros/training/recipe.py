@@ -14,8 +14,9 @@ class Recipe(Spec):
     prepare: bool = True
     teacher_episodes: PositiveInt = 1200
     world_updates: PositiveInt = 6000
-    planner_episodes: PositiveInt = 150
-    world_refit_updates: PositiveInt = 10000
+    planner_rounds: PositiveInt = 2
+    planner_episodes: PositiveInt = 120  # per round
+    world_refit_updates: PositiveInt = 7000  # per round
     frames: PositiveInt = 30000
     encoder_updates: PositiveInt = 9000
     localiser_updates: PositiveInt = 9000
@@ -48,6 +49,7 @@ def model_config(task: str, env: Environment) -> ModelConfig:
         start_std=0.7,
         min_std=0.1,
         policy_std=0.1,
+        prior_weight=0.7,
         execute="elite_mean",
     )
     return ModelConfig(

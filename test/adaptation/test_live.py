@@ -18,6 +18,7 @@ from movie_ros.adaptation.settings import LiveSettings, MovieSettings
 from movie_ros.adaptation.warm import warm_eyes
 from movie_ros.cli.demo import KNOCK
 from movie_ros.core.pairing import Observation, Transition
+from movie_ros.model.homography import from_offsets
 from movie_ros.model.layers import to_images
 from movie_ros.model.weights import Packet, Wardrobe
 from support import teacher_transitions
@@ -75,9 +76,11 @@ def test_it_recovers_from_a_knock_that_defeats_the_warm_start_and_rolls_back(rea
 
 
 def test_the_dynamics_loss_alone_undoes_a_turned_camera_with_nothing_prepared(reach_model):
-    shift = "pose:roll_deg=30"
-    packets = feed(live(replace(reach_model, preparation=None)), stream(shift, episodes=6))
-    assert latent_error(reach_model, packets[-1], shift) < 0.6 * latent_error(reach_model, packets[0], shift)
+    learner = live(replace(reach_model, preparation=None))
+    tensors = Packet.from_bytes(feed(learner, stream("pose:roll_deg=30", episodes=6))[-1]).tensors
+    warp = tensors["image_stn.start"] @ from_offsets(tensors["image_stn.offsets"])
+    turn_deg = torch.atan2(warp[1, 0] - warp[0, 1], warp[0, 0] + warp[1, 1]).rad2deg()
+    assert turn_deg.item() == pytest.approx(30, abs=10)
 
 
 def test_an_unchanged_view_settles_and_is_left_alone(reach_model):

@@ -47,7 +47,8 @@ def test_a_repeated_frame_counts_once():
 
 
 def test_pairing_goes_on_after_the_clock_jumps_back():
-    assert [action for _, action, _ in paired([50, 51, 52, 1, 2, 3])] == [50, 51, 1, 2]
+    # Frame 1 overtakes the state that would show the jump, so it is dropped, not paired with old data.
+    assert [action for _, action, _ in paired([50, 51, 52, 1, 2, 3, 4])] == [50, 51, 2, 3]
 
 
 def test_a_non_finite_state_is_left_out():

@@ -50,6 +50,8 @@ def textbook_mppi(world, spec, config, latent, recent, mean, sample_noise, polic
             last = world.policy(z, terminal_noise[iteration, index], config.policy_std)
             value += config.discount**config.horizon * min(world.values(z, last).tolist())
             scored.append((value, torch.stack(actions[1:])))
+        prior = sum(actions for _, actions in scored[config.samples :]) / config.policy_samples
+        scored = [(value - config.prior_weight * ((a - prior) ** 2).sum().item(), a) for value, a in scored]
         elites = sorted(scored, key=lambda entry: -entry[0])[: config.elites]
         weights = [math.exp(config.temperature * (value - elites[0][0])) for value, _ in elites]
         weighted = [(weight / sum(weights), actions) for weight, (_, actions) in zip(weights, elites, strict=True)]
@@ -90,7 +92,9 @@ def test_it_finds_a_known_optimum(push_model):
     spec = push_model.config.action.model_copy(update={"max_change_per_step": None})
     config = PlannerConfig(horizon=2, min_std=0.01, execute="elite_mean")
     inputs = {name: torch.randn(shape) for name, shape in input_shapes(2, spec, config).items()}
-    action, _, _ = Mppi(Bowl(), spec, config)(*(inputs | {"latent": torch.tensor([0.6, -0.3])}).values())
+    action, _, _ = Mppi(Bowl(), spec, config)(
+        *(inputs | {"latent": torch.tensor([0.6, -0.3]), "mean": torch.zeros(2, 2)}).values()
+    )
     assert action.tolist() == pytest.approx([0.6, -0.3], abs=0.03)
 
 

@@ -8,6 +8,7 @@ import time
 
 import imageio.v3 as imageio
 import numpy as np
+import psutil
 import pytest
 
 from harness import PATIENCE_S, messages, running
@@ -91,12 +92,12 @@ def test_ctrl_c_keeps_the_results_and_leaves_no_process(tmp_path):
         deadline_s = time.monotonic() + PATIENCE_S
         while not out.exists() and time.monotonic() < deadline_s:
             time.sleep(0.1)
-        children = [int(pid) for pid in subprocess.check_output(["pgrep", "-P", str(launch.pid)]).split()]
+        children = psutil.Process(launch.pid).children()
         for _ in range(2):
             os.killpg(launch.pid, signal.SIGINT)
         _, log = launch.communicate(timeout=PATIENCE_S)
     assert (launch.returncode, len(children), "Traceback" in log) == (0, 4, False), log
-    assert not any(os.path.exists(f"/proc/{pid}") for pid in children)
+    assert not any(child.is_running() for child in children)
     result = json.loads(out.read_text())
     assert result["episodes"][0]["steps"] == 50
     assert (result["complete"], result["settings"]["batch"]) == (False, 2)

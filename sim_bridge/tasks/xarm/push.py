@@ -10,6 +10,7 @@ from sim_bridge.tasks.xarm.cell import CENTRE_M, SPAN_M, SUCCESS_RADIUS_M, XArmC
 CUBE_HALF_SIDE_M = 0.035
 CONTACT_DISTANCE_M = 0.052  # tool to cube centre while pushing
 MIN_START_DISTANCE_M = 0.1
+ARRIVAL_WIDTH_M = 0.045
 
 
 class Push(XArmCell):
@@ -46,7 +47,9 @@ class Push(XArmCell):
         stance_m = self.cube_m - CONTACT_DISTANCE_M * to_goal_m / max(distance_m, 1e-6)
         # Standing behind the cube matters only while there is something left to push.
         misplacement_m = float(np.linalg.norm(self.tool_m - stance_m)) * min(1.0, distance_m / SUCCESS_RADIUS_M)
-        return -5 * distance_m - 3 * misplacement_m, distance_m < SUCCESS_RADIUS_M
+        # Without this the last centimetres pay too little, and the planner stops short.
+        arrival = float(np.exp(-((distance_m / ARRIVAL_WIDTH_M) ** 2)))
+        return arrival - 5 * distance_m - 3 * misplacement_m, distance_m < SUCCESS_RADIUS_M
 
     def scene_state(self) -> Vector:
         """Tool, cube, goal, tool to cube, and cube to goal. The cube's yaw is too small to see."""
