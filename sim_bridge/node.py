@@ -126,7 +126,9 @@ class SimNode(ReportingNode):
         self._publish_observation()
         at_rest = np.zeros(env.action_spec.size, np.float32)
         self._applied.publish(messages.action_message(at_rest, messages.header(self._stamp_ns)))
-        if not self._realtime:
+        if self._realtime:  # or saving the results would count as this frame's latency
+            self._spin(2 * env.action_spec.period_s, until=self._answered)
+        else:
             self._awaited_action()
         if learner := self._board.fresh(AdaptationReport, time.monotonic()):
             episode.adaptation_state, episode.view_shifted = learner.state, learner.view_shifted
@@ -170,8 +172,11 @@ class SimNode(ReportingNode):
         stamp_ns, action = self._answer
         return action if self._stamp_ns - stamp_ns <= ACTION_HOLD_NS else None
 
+    def _answered(self) -> bool:
+        return self._answer[0] == self._stamp_ns
+
     def _awaited_action(self) -> Vector | None:
-        while not self._spin(REPEAT_FRAME_AFTER_S, until=lambda: self._answer[0] == self._stamp_ns):
+        while not self._spin(REPEAT_FRAME_AFTER_S, until=self._answered):
             self._publish_frame()
         return self._answer[1]
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from movie_ros.adaptation.buffer import Batch, Span, SpanBuffer, SpanCutter
-from movie_ros.adaptation.guard import LOST_ABOVE, MIN_TRIALS, Guard
+from movie_ros.adaptation.guard import LOST_ABOVE, MIN_TRIALS, SETTLE_BELOW, Guard
 from movie_ros.adaptation.method import Method
 from movie_ros.adaptation.objective import SPAN_STEPS, Objective, shows_motion
 from movie_ros.adaptation.pictures import picture_fault, remounting_advice
@@ -45,6 +45,9 @@ class Live(Method):
         self._objective = Objective(model.world, model.preparation, weights, device)
         preparation = self._objective.preparation
         self._starts = preparation.starts if preparation else _turns_and_zooms().to(device)
+        # The penalty keeps still the parts of a warp that the arm's path says nothing about. With no
+        # localiser to come close first, gradients have further to go and the search must be choosier.
+        self._offset_penalty, self._found_below = (10.0, LOST_ABOVE) if preparation else (1.0, SETTLE_BELOW)
 
         # Everything comes in two kinds: one whose localiser follows each frame, and one with a fixed warp.
         self._kinds = (True, False) if preparation else (False,)
@@ -135,7 +138,7 @@ class Live(Method):
             yield from self._search()
             for update in range(UPDATES_BETWEEN_SEARCHES):
                 student = self._students[self._kinds[update % len(self._kinds)]]
-                student.descend(self._objective.loss(student.eyes, self._sample()))
+                student.descend(self._objective.loss(student.eyes, self._sample()), self._offset_penalty)
                 yield
 
     def _search(self) -> Iterator[None]:
@@ -143,7 +146,7 @@ class Live(Method):
         panel, follows = self._sample(), self._kinds[0]
         losses = {kind: self._objective.verdict(student.eyes, panel).loss for kind, student in self._students.items()}
         yield
-        lost = min(losses.values()) > LOST_ABOVE
+        lost = min(losses.values()) > self._found_below
         starts = [self._guard.incumbent.stn.start, *(self._starts if lost and self._settings.search else [])]
         best_loss, best_start = math.inf, starts[0]
         for guess in starts:
@@ -152,7 +155,7 @@ class Live(Method):
             if (loss := self._objective.verdict(self._scout.eyes, panel).loss) < best_loss:
                 best_loss, best_start = loss, start
             yield
-            if best_loss < LOST_ABOVE:
+            if best_loss < self._found_below:
                 break
         for kind in self._kinds:
             self._scout.aim(self._located(panel, best_start), follows=kind)

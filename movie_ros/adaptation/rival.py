@@ -12,8 +12,6 @@ from movie_ros.model.eyes import Eyes
 from movie_ros.model.stn import HomographyStn
 
 RECORD_DECAY = 0.7
-# Keeps still the parts of a warp that the arm's path says nothing about.
-OFFSET_PENALTY = 10.0
 
 
 class Rival:
@@ -56,7 +54,7 @@ class Student(Rival):
             groups.append({"params": list(convolutions.parameters()), "lr": settings.encoder_rate})
         self._optimiser = torch.optim.Adam(groups, fused=True)
 
-    def descend(self, loss: Tensor) -> None:
-        torch.autograd.backward(loss + OFFSET_PENALTY * self.stn.offsets.square().sum())
+    def descend(self, loss: Tensor, offset_penalty: float) -> None:
+        torch.autograd.backward(loss + offset_penalty * self.stn.offsets.square().sum())
         self._optimiser.step()
         self._optimiser.zero_grad()

@@ -79,7 +79,9 @@ def _time_nodes(task: str, method: str, episodes: int, device: str) -> dict[str,
         out = Path(folder, "result.json")
         arguments = {"task": task, "method": method, "shift": KNOCK, "episodes": episodes, "device": device}
         with Runner(graph.build("sim.launch.py", arguments | {"port": 0, "out": str(out)}), log) as runner:
-            # The policy has one core. The simulator stands for hardware, so it shares the learner's.
+            # The policy has one core. The simulator stands for hardware and holds the stopwatch,
+            # so it shares the learner's core but goes first.
+            os.setpriority(os.PRIO_PROCESS, runner.process("adaptation").pid, 19)
             for name in ("camera", "adaptation", "status"):
                 os.sched_setaffinity(runner.process(name).pid, cores[1:] or cores)
             os.sched_setaffinity(runner.process("policy").pid, cores[:1])

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from movie_ros.control.sight import Sight, onnx_sight, torch_sight
 from movie_ros.core.environment import Frame, Vector
 from movie_ros.core.errors import ConfigError, WeightsError
 from movie_ros.core.frames import FrameStack
@@ -11,6 +12,8 @@ from movie_ros.model.folder import Model
 from movie_ros.model.layers import to_frames
 from movie_ros.model.weights import Header, Packet, Wardrobe
 from movie_ros.planning.planner import Planner
+
+COMPILED_LAYOUTS = ("affine2", "homography")  # the slow ones in common use; each adds to the start-up
 
 
 class Controller:
@@ -26,7 +29,8 @@ class Controller:
         self._boundaries = 0
         self._action: Vector | None = None
         self._applied: Header | None = None
-        self._warm_up()
+        self._sights = self._warmed_sights(model)
+        self._sight = self._sights["none"]
 
     @property
     def applied_version(self) -> int:
@@ -52,7 +56,7 @@ class Controller:
 
     def corrected_frame(self) -> Frame:
         """The last frame as the encoder saw it, after the STN."""
-        return np.asarray(to_frames(self._corrected[0, -1].nan_to_num()).cpu().numpy())
+        return np.asarray(to_frames(self._corrected.nan_to_num()).numpy())
 
     def swap(self, content: bytes) -> None:
         """Apply a weights packet whole, or raise `WeightsError` and change nothing."""
@@ -60,21 +64,23 @@ class Controller:
         header = packet.header
         if self._applied and header.run_id == self._applied.run_id and header.version <= self._applied.version:
             raise WeightsError(f"The weights are stale: version {header.version} after {self._applied.version}.")
-        self._eyes, self._applied = self._wardrobe.filled(packet), header
+        self._sight, self._applied = self._sights[self._wardrobe.filled(packet).layout], header
 
     @torch.inference_mode()
     def _latent(self, stack: Frame, state: Vector | None) -> Vector:
-        self._corrected = self._eyes.corrected(torch.from_numpy(stack)[None].to(self.device))
-        features = self._eyes.encode(self._corrected)[0].cpu()
+        features, self._corrected = self._sight(stack)
         robot_state = torch.zeros(0) if state is None else torch.tensor(state, dtype=torch.float32)
         return np.asarray(self._world.latent(features, robot_state).numpy())
 
-    def _warm_up(self) -> None:
-        """Build and run each layout once, or the first step after a swap would be late."""
-        spec = self._observation
-        for layout in reversed(LAYOUTS):  # ends on the plain eyes
+    def _warmed_sights(self, model: Model) -> dict[str, Sight]:
+        """Build and run each layout now, or the first step after a swap would be late."""
+        spec, sights = self._observation, {}
+        for layout in LAYOUTS:
             try:
-                self._eyes = self._wardrobe.eyes(layout)
+                eyes = self._wardrobe.eyes(layout)
             except ConfigError:
                 continue  # this encoder has no room for that many STNs
-            self._latent(np.zeros((spec.frame_stack, *spec.frame_shape), np.uint8), np.zeros(len(spec.state), "f"))
+            compiled = (self.backend, self.device) == ("onnx", "cpu") and layout in COMPILED_LAYOUTS
+            sights[layout] = onnx_sight(eyes, model) if compiled else torch_sight(eyes, self.device)
+            _, self._corrected = sights[layout](np.zeros((spec.frame_stack, *spec.frame_shape), np.uint8))
+        return sights

@@ -33,7 +33,7 @@ def _centres(height: int, width: int, device: torch.device) -> Tensor:
 
 
 def sampling_grid(matrices: Tensor, images: Tensor) -> Tensor:
-    count, _, height, width = images.shape
+    count, _, height, width = map(int, images.shape)  # a tracer would make them tensors
     grid = project(matrices, _centres(height, width, images.device))
     return grid.reshape(-1, height, width, 2).expand(count, -1, -1, -1)
 

@@ -29,7 +29,7 @@ def pixel_centres(height: int, width: int) -> Tensor:
 
 def to_images(frames: Tensor) -> Tensor:
     """uint8 (..., height, width, 3) to float (..., 3, height, width) in [0, 1]."""
-    return frames.movedim(-1, -3) / 255
+    return frames.movedim(frames.ndim - 1, frames.ndim - 3) / 255  # ONNX takes no negative axes here
 
 
 def to_frames(images: Tensor) -> Tensor:

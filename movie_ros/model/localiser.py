@@ -12,9 +12,11 @@ PASSES = 3
 
 
 def thumbnails(images: Tensor) -> Tensor:
-    if images.shape[-2:] == (2 * THUMBNAIL_PX, 2 * THUMBNAIL_PX):
-        return F.avg_pool2d(images, 2)  # the same result, several times faster
-    return F.adaptive_avg_pool2d(images, THUMBNAIL_PX)
+    """Average by whole pixels as far as that goes, then resample the rest of the way."""
+    pooled = F.avg_pool2d(images, [max(int(side) // THUMBNAIL_PX, 1) for side in images.shape[-2:]])
+    if pooled.shape[-2:] == (THUMBNAIL_PX, THUMBNAIL_PX):
+        return pooled
+    return F.interpolate(pooled, THUMBNAIL_PX, mode="bilinear")
 
 
 class Localiser(nn.Module):

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from movie_ros.core.errors import ConfigError
-from movie_ros.model.homography import from_offsets, warp
+from movie_ros.model.homography import from_offsets, sampling_grid, warp
 from movie_ros.model.layers import zeroed
 from movie_ros.model.localiser import Localiser
 
@@ -46,9 +46,9 @@ class AffineStn(nn.Module):
         self.affine.bias.data.copy_(torch.eye(2, 3).flatten())
 
     def forward(self, images: Tensor) -> Tensor:
-        matrices = self.affine(self.localiser(images)).view(-1, 2, 3)
-        grid = F.affine_grid(matrices, list(images.shape), align_corners=False)
-        return F.grid_sample(images, grid, align_corners=False)
+        entries = self.affine(self.localiser(images))
+        matrices = torch.cat([F.pad(entries, (0, 2)), torch.ones_like(entries[:, :1])], 1).view(-1, 3, 3)
+        return F.grid_sample(images, sampling_grid(matrices, images), align_corners=False)
 
 
 class HomographyStn(nn.Module):
@@ -65,5 +65,7 @@ class HomographyStn(nn.Module):
         self.register_buffer("follows", torch.ones(()))
 
     def forward(self, images: Tensor) -> Tensor:
-        coarse = self.localiser(images, self.start[None]) if self.follows else self.start[None]
+        coarse = self.start[None]
+        if torch.jit.is_tracing() or self.follows:  # a traced graph must hold both cases
+            coarse = torch.where(self.follows != 0, self.localiser(images, coarse), coarse)
         return warp(images, coarse @ from_offsets(self.offsets))

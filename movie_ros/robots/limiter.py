@@ -32,29 +32,28 @@ class VelocityLimiter:
         limits = self._limits
         if wanted_m_s is None or not np.isfinite(wanted_m_s).all():
             wanted_m_s = np.zeros_like(self._velocity_m_s)
-        below_m = np.maximum(position_m - limits.low_m, 0)
-        above_m = np.maximum(limits.high_m - position_m, 0)
-        wanted_m_s = shortened(wanted_m_s, limits.speed_m_s)
-        wanted_m_s = self._within_reach(wanted_m_s, position_m)
-        wanted_m_s = np.clip(wanted_m_s, -self._stoppable_m_s(below_m), self._stoppable_m_s(above_m))
-        change_m_s = shortened(wanted_m_s - self._velocity_m_s, limits.acceleration_m_s2 * self._period_s)
-        # The wall wins over the acceleration cap in the rare case that they disagree.
-        self._velocity_m_s = np.clip(
-            self._velocity_m_s + change_m_s, -below_m / self._period_s, above_m / self._period_s
-        )
+        # Braking for a boundary has first call on the acceleration; the command gets what is left.
+        braked_m_s = self._inside(self._velocity_m_s, position_m)
+        spare_m_s = limits.acceleration_m_s2 * self._period_s - float(np.linalg.norm(braked_m_s - self._velocity_m_s))
+        wanted_m_s = self._inside(shortened(wanted_m_s, limits.speed_m_s), position_m)
+        self._velocity_m_s = braked_m_s + shortened(wanted_m_s - braked_m_s, max(spare_m_s, 1e-12))
         return self._velocity_m_s
 
-    def _within_reach(self, wanted_m_s: Coordinates, position_m: Coordinates) -> Coordinates:
+    def _inside(self, velocity_m_s: Coordinates, position_m: Coordinates) -> Coordinates:
+        """`velocity_m_s`, less whatever could not be stopped within the workspace."""
+        limits = self._limits
         radius_m = np.linalg.norm(position_m, keepdims=True)
         outward = position_m / np.maximum(radius_m, 1e-9)
-        room_m = self._limits.reach_m - radius_m
-        allowed_m_s = np.minimum(self._stoppable_m_s(np.maximum(room_m, 0)), room_m / self._period_s)
-        excess_m_s = np.maximum(wanted_m_s @ outward - allowed_m_s, 0)
-        return shortened(wanted_m_s - excess_m_s * outward, self._limits.speed_m_s)
+        excess_m_s = np.maximum(velocity_m_s @ outward - self._stoppable_m_s(limits.reach_m - radius_m), 0)
+        lowest_m_s, highest_m_s = (
+            -self._stoppable_m_s(position_m - limits.low_m),
+            self._stoppable_m_s(limits.high_m - position_m),
+        )
+        return shortened(np.clip(velocity_m_s - excess_m_s * outward, lowest_m_s, highest_m_s), limits.speed_m_s)
 
     def _stoppable_m_s(self, room_m: Coordinates) -> Coordinates:
-        """The speed that one more period and then braking cover `room_m` with."""
-        # Half the cap, because the other axes may be using the rest.
+        """The speed that one more period and then braking cover `room_m` with. Negative past the boundary."""
+        # Half the cap, because two boundaries may need braking at once.
         braking_m_s2 = self._limits.acceleration_m_s2 / 2
         lead_m_s = braking_m_s2 * self._period_s
-        return np.sqrt(lead_m_s**2 + 2 * braking_m_s2 * room_m) - lead_m_s
+        return np.sqrt(lead_m_s**2 + np.maximum(2 * braking_m_s2 * room_m, -(lead_m_s**2))) - lead_m_s

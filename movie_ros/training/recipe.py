@@ -24,7 +24,7 @@ class Recipe(Spec):
 
 
 def model_config(task: str, env: Environment) -> ModelConfig:
-    """A small TD-MPC that plans about 0.3 GFLOP a step."""
+    """A small TD-MPC that plans about 0.25 GFLOP a step."""
     encoder = EncoderConfig(
         convolutions=(
             Convolution(channels=16, kernel=5, stride=2, padding=2),
@@ -40,8 +40,8 @@ def model_config(task: str, env: Environment) -> ModelConfig:
     )
     planner = PlannerConfig(
         iterations=3,
-        samples=128,
-        policy_samples=16,
+        samples=112,
+        policy_samples=8,
         elites=16,
         temperature=5.0,
         momentum=0.0,

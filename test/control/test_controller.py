@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from movie_ros import ConfigError, Controller, WeightsError
 from movie_ros.model.weights import MAX_PACKET_BYTES, Packet
-from support import PERIOD_NS, packet_of, random_frame, random_model
+from support import PERIOD_NS, PUBLISHED, packet_of, random_frame, random_model
 
 
 def controller_for(model):
@@ -34,6 +34,26 @@ def test_only_other_weights_change_the_action(layout, reach_model):
     assert first_action(same, reach_model) == pytest.approx(expected, abs=1e-3)
     assert first_action(other, reach_model) != pytest.approx(expected, abs=1e-2)
     assert (plain.applied_version, other.applied_version) == (0, 7)
+
+
+@pytest.mark.parametrize("kind", ["shipped", *PUBLISHED])
+def test_onnx_eyes_follow_every_swap_as_torch_eyes_do(kind, reach_model):
+    model = reach_model if kind == "shipped" else random_model(kind)
+    controllers = [Controller(model, device="cpu", backend=backend) for backend in ("torch", "onnx")]
+    state, seen = np.zeros(len(model.config.observation.state), "f"), []
+    for version, (layout, follows) in enumerate([("homography", 1), ("homography", 0), ("affine2", 0)], 1):
+        packet = packet_of(model, version, layout=layout)
+        for name, tensor in packet.tensors.items():
+            tensor.add_(0.003 * torch.randn_like(tensor))
+            if name.endswith("follows"):
+                tensor.fill_(follows)
+        for controller in controllers:
+            controller.swap(packet.to_bytes())
+        expected, found = (one.act(4 * version * PERIOD_NS, random_frame(model), state) for one in controllers)
+        np.testing.assert_allclose(found, expected, atol=0.01)
+        np.testing.assert_allclose(*(one.corrected_frame().astype(int) for one in controllers), atol=1)
+        seen.append(controllers[1].corrected_frame().tobytes())
+    assert len(set(seen)) == 3
 
 
 LAST = "encoder.head.8.bias"

@@ -74,7 +74,7 @@ def test_the_joints_follow_the_applied_action_within_their_speed_limit():
             assert env.tool_m == pytest.approx(expected_m, abs=0.01)
             assert env.data.site("tcp").xpos[2] == pytest.approx(0.015, abs=0.005)
             assert np.abs(env.data.qvel[:7]).max() < 3.14
-        assert env.tool_m == pytest.approx([0.17, -0.32], abs=0.002)
+        assert env.tool_m == pytest.approx([0.185, -0.32], abs=0.002)
 
 
 def test_the_gripper_opens_84_mm(env):

@@ -18,7 +18,7 @@ from sim_bridge.tasks.xarm.servo import CartesianServo
 
 PERIOD_S = 0.04
 TOOL_HEIGHT_M = 0.015
-LIMITS = Limits(speed_m_s=0.35, acceleration_m_s2=2.0, low_m=(0.17, -0.32), high_m=(0.66, 0.32), reach_m=0.7)
+LIMITS = Limits(speed_m_s=0.35, acceleration_m_s2=2.0, low_m=(0.185, -0.32), high_m=(0.66, 0.32), reach_m=0.7)
 SUCCESS_RADIUS_M = 0.05
 ENCODER_NOISE_M = 0.0005
 # Scene states are offsets from this point, in units of this length.
