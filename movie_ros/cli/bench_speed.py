@@ -81,7 +81,7 @@ def _time_nodes(task: str, method: str, episodes: int, device: str) -> dict[str,
         with Runner(graph.build("sim.launch.py", arguments | {"port": 0, "out": str(out)}), log) as runner:
             # The policy has one core. The simulator stands for hardware and holds the stopwatch,
             # so it shares the learner's core but goes first.
-            os.setpriority(os.PRIO_PROCESS, runner.process("adaptation").pid, 19)
+            os.sched_setscheduler(runner.process("adaptation").pid, os.SCHED_IDLE, os.sched_param(0))
             for name in ("camera", "adaptation", "status"):
                 os.sched_setaffinity(runner.process(name).pid, cores[1:] or cores)
             os.sched_setaffinity(runner.process("policy").pid, cores[:1])

@@ -23,15 +23,18 @@ def input_shapes(latent_size: int, action: ActionSpec, config: PlannerConfig) ->
 
 
 def _shortened(vectors: Tensor, max_norm: float) -> Tensor:
-    return vectors * (max_norm / (vectors * vectors).sum(-1, keepdim=True).sqrt().clamp(min=max_norm))
+    return vectors / (torch.norm(vectors, dim=-1, keepdim=True) / max_norm).clamp(min=1)
 
 
 class Mppi(nn.Module):
     """TD-MPC's planner. Where the action spec has caps or a delay, it plans within them."""
 
+    discounts: Tensor
+
     def __init__(self, world: WorldModel, action: ActionSpec, config: PlannerConfig) -> None:
         super().__init__()
         self.world, self.action, self.config = world, action, config
+        self.register_buffer("discounts", config.discount ** torch.arange(config.horizon))
 
     def forward(
         self,
@@ -105,10 +108,11 @@ class Mppi(nn.Module):
 
     def _returns(self, latent: Tensor, candidates: Tensor, terminal_noise: Tensor) -> Tensor:
         config = self.config
-        latent, terms = latent.expand(config.samples + config.policy_samples, -1), []
-        for step in range(config.horizon):
-            terms.append(config.discount**step * self.world.reward(latent, candidates[step]))
-            latent = self.world.next(latent, candidates[step])
-        last_action = self.world.policy(latent, terminal_noise, config.policy_std)
-        terms.append(config.discount**config.horizon * self.world.value(latent, last_action))
-        return torch.stack(terms).sum(0)
+        latents = [latent.expand(config.samples + config.policy_samples, -1)]
+        for actions in candidates.unbind():
+            latents.append(self.world.next(latents[-1], actions))
+        # Every step's reward in one call: small operations cost as much as the matrix products.
+        rewards = self.world.reward(torch.cat(latents[:-1]), candidates.flatten(0, 1)).view(config.horizon, -1)
+        last_action = self.world.policy(latents[-1], terminal_noise, config.policy_std)
+        terminal_value = self.world.value(latents[-1], last_action)
+        return self.discounts @ rewards + config.discount**config.horizon * terminal_value

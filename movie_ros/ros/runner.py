@@ -60,14 +60,19 @@ class Runner:
         parameters.write_text(json.dumps({"/**": {"ros__parameters": node.parameters}}, ensure_ascii=False), "utf-8")
         remaps = ["-r", f"__node:={node.name}", "-r", f"__ns:={self._graph.namespace}"]
         prctl = ctypes.CDLL(None).prctl
+
+        def detach() -> None:
+            # Not a new session: Linux shares the CPU evenly between sessions, whatever their niceness.
+            os.setpgrp()
+            prctl(PR_SET_PDEATHSIG, signal.SIGTERM)  # no orphans, even if we are killed
+
         process = subprocess.Popen(
             [sys.executable, "-m", node.module, "--ros-args", *remaps, "--params-file", str(parameters)],
             env={**os.environ, **self._graph.environment},
             stdin=subprocess.DEVNULL,
             stdout=self._log,
             stderr=self._log,
-            start_new_session=True,
-            preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGTERM),  # no orphans, even if we are killed
+            preexec_fn=detach,
         )
         self._running[node.name] = node, process
 

@@ -24,7 +24,7 @@ class Recipe(Spec):
 
 
 def model_config(task: str, env: Environment) -> ModelConfig:
-    """A small TD-MPC that plans about 0.25 GFLOP a step."""
+    """A small TD-MPC that plans about 0.2 GFLOP a step."""
     encoder = EncoderConfig(
         convolutions=(
             Convolution(channels=16, kernel=5, stride=2, padding=2),
@@ -39,8 +39,8 @@ def model_config(task: str, env: Environment) -> ModelConfig:
         head=(READER_WIDTH, READER_WIDTH, WIDTH, WIDTH),
     )
     planner = PlannerConfig(
-        iterations=3,
-        samples=112,
+        iterations=2,
+        samples=136,
         policy_samples=8,
         elites=16,
         temperature=5.0,
