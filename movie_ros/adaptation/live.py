@@ -1,6 +1,7 @@
 """`live`: two students learn online, a search finds them far-away views, and a guard publishes the winner."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -60,8 +61,9 @@ class Live(Method):
         }
 
         self._cutter, self._buffer = SpanCutter(SPAN_STEPS), SpanBuffer(settings.buffer)
-        self._held_out: list[Span] = []
+        self._held_out: deque[Span] = deque(maxlen=HELD_OUT_SPANS)
         self._steps = self._idle_steps = self._trials_without_gain = self._failed_searches = 0
+        self._granted = self._granted_since_trial = self._updates_since_trial = 0
         self._advice = ""
         self._work = self._work_forever()
         self.state = "waiting"
@@ -76,14 +78,20 @@ class Live(Method):
         self._idle_steps = 0 if shows_motion([transition]) else self._idle_steps + 1
         if span and shows_motion(span):
             self._held_out.append(span)
-        if len(self._held_out) == HELD_OUT_SPANS:
+        # On a busy machine trials must not use up all the time and leave none for learning.
+        starved = self._granted and self._updates_since_trial < min(self._granted_since_trial, HELD_OUT_SPANS)
+        if len(self._held_out) == HELD_OUT_SPANS and not starved:
             self._hold_trial()
         self._describe()
         resting = self._trials_without_gain > PLATEAU_TRIALS and self._steps % PLATEAU_STRIDE
         idle = self._idle_steps > IDLE_AFTER_STEPS
-        return 0 if idle or resting or self._guard.settled or not self._buffer else self._settings.updates_per_step
+        learning = self._buffer and not (idle or resting or self._guard.settled)
+        self._granted = self._settings.updates_per_step if learning else 0
+        self._granted_since_trial += self._granted
+        return self._granted
 
     def update(self) -> None:
+        self._updates_since_trial += 1
         next(self._work)
 
     def resume_from(self, eyes: Eyes) -> bool:
@@ -112,7 +120,8 @@ class Live(Method):
         self._buffer.extend(self._held_out)
         if self._failed_searches >= GIVE_UP_AFTER_SEARCHES:
             self._advice = remounting_advice(list(self._buffer)[::HELD_OUT_SPANS])
-        self._held_out = []
+        self._held_out.clear()
+        self._granted_since_trial = self._updates_since_trial = 0
         self.loss, self.rollbacks = guard.incumbent.loss, guard.rollbacks
 
     def _describe(self) -> None:

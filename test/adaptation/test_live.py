@@ -75,6 +75,15 @@ def test_it_recovers_from_a_knock_that_defeats_the_warm_start_and_rolls_back(rea
     assert learner.report().rollbacks > 0
 
 
+def test_a_learner_with_time_for_one_update_in_five_steps_still_recovers(reach_model):
+    learner = live(reach_model)
+    for step, transition in enumerate(stream(KNOCK, episodes=8)):
+        learner.observe(transition)
+        if step % 5 == 0:
+            learner.update()
+    assert latent_error(reach_model, learner.take_packet(), KNOCK) < 0.3
+
+
 def test_the_dynamics_loss_alone_undoes_a_turned_camera_with_nothing_prepared(reach_model):
     learner = live(replace(reach_model, preparation=None))
     tensors = Packet.from_bytes(feed(learner, stream("pose:roll_deg=30", episodes=6))[-1]).tensors

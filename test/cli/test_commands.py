@@ -69,7 +69,7 @@ def test_the_example_method_and_shift_load_by_name(monkeypatch):
     common = {"episodes": 2, "shift_at": ["1:pad:Creep"], "backend": "torch"}
     result = sim_bridge.evaluate("xarm-reach", method="pad:Pad", settings={"pretrain_steps": 50, "batch": 2}, **common)
     assert (result.updates, result.settings["pretrain_steps"]) == (100, 50)
-    assert result.swaps == 47  # of the second episode's 50, the last three are still on their way
+    assert result.swaps == 48  # of the second episode's 50, the last two are still on their way
     assert [episode.view_shifted for episode in result.episodes] == [False, True]
 
 
