@@ -5,7 +5,7 @@ from pathlib import Path
 from movie_ros.adaptation.learner import Learner
 from movie_ros.core.errors import ConfigError, WeightsError
 from movie_ros.core.files import require_writable, write_atomically
-from movie_ros.model.weights import MAX_PACKET_BYTES
+from movie_ros.model.weights import MAX_PACKET_BYTES, Packet
 
 
 class Memory:
@@ -26,6 +26,7 @@ class Memory:
         self._unsaved = packet
 
     def save(self) -> None:
-        if self._unsaved:
+        """Weights that have diverged never replace the file."""
+        if self._unsaved and all(one.isfinite().all() for one in Packet.from_bytes(self._unsaved).tensors.values()):
             write_atomically(self._path, self._unsaved)
-            self._unsaved = None
+        self._unsaved = None

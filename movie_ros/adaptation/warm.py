@@ -1,5 +1,7 @@
 """`live` with learning off: the STN as training left it."""
 
+import copy
+
 import numpy as np
 
 from movie_ros.adaptation.method import Method
@@ -21,3 +23,9 @@ class Warm(Method):
     def __init__(self, model: Model, settings: Spec, rng: np.random.Generator, device: str) -> None:
         super().__init__(model, settings, rng, device)
         self.propose(warm_eyes(model))
+
+    def resume_from(self, eyes: Eyes) -> bool:
+        """What `live` learned earlier, kept as it is."""
+        if eyes.layout == "homography":
+            self.propose(copy.deepcopy(eyes))
+        return eyes.layout == "homography"

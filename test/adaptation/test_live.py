@@ -21,7 +21,7 @@ from movie_ros.core.pairing import Observation, Transition
 from movie_ros.model.homography import from_offsets
 from movie_ros.model.layers import to_images
 from movie_ros.model.weights import Packet, Wardrobe
-from support import teacher_transitions
+from support import packet_of, teacher_transitions
 
 
 @cache
@@ -177,6 +177,8 @@ def test_a_restart_carries_on_from_memory_which_only_its_own_model_opens(reach_m
     path, first, second = tmp_path / "memory.safetensors", live(reach_model), live(reach_model)
     memory, last = Memory(path, first), feed(first, stream(KNOCK, episodes=2))[-1]
     memory.keep(last)
+    memory.save()
+    memory.keep(packet_of(reach_model, nudge=np.nan).to_bytes())
     memory.save()
     Memory(path, second)
     saved, resumed = Packet.from_bytes(last), Packet.from_bytes(second.take_packet())
