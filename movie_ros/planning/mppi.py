@@ -23,7 +23,8 @@ def input_shapes(latent_size: int, action: ActionSpec, config: PlannerConfig) ->
 
 
 def _shortened(vectors: Tensor, max_norm: float) -> Tensor:
-    return vectors / (torch.norm(vectors, dim=-1, keepdim=True) / max_norm).clamp(min=1)
+    norms: Tensor = torch.norm(vectors, dim=-1, keepdim=True)
+    return vectors / (norms / max_norm).clamp(min=1)
 
 
 class Mppi(nn.Module):

@@ -42,7 +42,7 @@ class VelocityLimiter:
     def _inside(self, velocity_m_s: Coordinates, position_m: Coordinates) -> Coordinates:
         """`velocity_m_s`, less whatever could not be stopped within the workspace."""
         limits = self._limits
-        radius_m = np.linalg.norm(position_m, keepdims=True)
+        radius_m = np.array([np.linalg.norm(position_m)])
         outward = position_m / np.maximum(radius_m, 1e-9)
         excess_m_s = np.maximum(velocity_m_s @ outward - self._stoppable_m_s(limits.reach_m - radius_m), 0)
         lowest_m_s, highest_m_s = (

@@ -97,7 +97,9 @@ def _learned_world(
         return collect(env, teacher, new_actor, seeds, PLANNER_NOISE_STDS, progress)
 
     state_size = data["states"].shape[-1]
-    model = stages.network("world", lambda: StateModel(config, state_size), partial(fit, recipe.world_updates))
+    model: StateModel = stages.network(
+        "world", lambda: StateModel(config, state_size), partial(fit, recipe.world_updates)
+    )
     for index in range(recipe.planner_rounds):
         seeds = planner_seeds[index :: recipe.planner_rounds]
         data = joined(data, stages.tensors(f"planner episodes {index + 1}", partial(practise, seeds)))
