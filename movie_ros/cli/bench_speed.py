@@ -83,8 +83,8 @@ def _time_nodes(task: str, method: str, episodes: int, device: str) -> dict[str,
             # so it shares the learner's core but goes first.
             os.sched_setscheduler(runner.process("adaptation").pid, os.SCHED_IDLE, os.sched_param(0))
             for name in ("camera", "adaptation", "status"):
-                os.sched_setaffinity(runner.process(name).pid, cores[1:] or cores)
-            os.sched_setaffinity(runner.process("policy").pid, cores[:1])
+                os.sched_setaffinity(runner.process(name).pid, cores[:-1] or cores)
+            os.sched_setaffinity(runner.process("policy").pid, cores[-1:])  # the first core serves interrupts
             while not runner.ended():
                 time.sleep(0.5)
         result = RunResult.model_validate_json(out.read_bytes()) if out.exists() else None
