@@ -5,6 +5,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 SHARE = "share/movie_ros"
+TRAIN = ["gymnasium>=1.0", "matplotlib>=3.7"]
 
 setup(
     name="movie_ros",
@@ -18,7 +19,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/movie_ros"]),
         (SHARE, ["package.xml"]),
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
-        *((f"{SHARE}/{folder}", glob(f"{folder}/*.*")) for folder in glob("models/*")),
+        *((f"{SHARE}/{folder}", glob(f"{folder}/*.*")) for folder in glob("models/*-*")),
         ("lib/movie_ros", glob("libexec/*_node")),
     ],
     install_requires=[
@@ -35,7 +36,15 @@ setup(
     extras_require={
         "cpu": ["onnx>=1.16", "onnxruntime>=1.18"],
         "gpu": ["onnx>=1.16", "onnxruntime-gpu>=1.18"],
-        "sim": ["mujoco>=3.3", "imageio>=2.34", "imageio-ffmpeg>=0.5", "joblib>=1.4", "matplotlib>=3.7"],
+        "train": TRAIN,
+        "sim": [
+            *TRAIN,
+            "mujoco>=3.3",
+            "gymnasium-robotics>=1.4",
+            "imageio>=2.34",
+            "imageio-ffmpeg>=0.5",
+            "joblib>=1.4",
+        ],
         # Unofficial wheels, for machines without ROS. Never install them beside a system ROS.
         "ros": [
             "ros-jazzy-rclpy==7.1.6",

@@ -5,7 +5,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from movie_ros.core.environment import Frame
-from movie_ros.core.specs import ObservationSpec
 from sim_bridge.shifts.base import Prop
 from sim_bridge.shifts.view import View
 
@@ -18,13 +17,12 @@ def with_sensor_noise(frame: Frame, rng: np.random.Generator) -> Frame:
 
 
 class SceneCamera:
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, spec: ObservationSpec) -> None:
-        self._model, self._data = model, data
-        self._size_px = spec.height_px, spec.width_px
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, name: str) -> None:
+        self._model, self._data, self._name = model, data, name
         self._renderers: dict[tuple[int, int], mujoco.Renderer] = {}
 
-    def capture(self, view: View, props: list[Prop]) -> Frame:
-        renderer = self._staged(view, self._size_px)
+    def capture(self, view: View, size_px: tuple[int, int], props: list[Prop]) -> Frame:
+        renderer = self._staged(view, size_px)
         scene = renderer.scene
         for prop in props[: scene.maxgeom - scene.ngeom]:
             size, position, rgba = np.array(prop.half_size_m), np.array(prop.position_m), np.array([*prop.rgb, 1], "f")
@@ -34,11 +32,8 @@ class SceneCamera:
             scene.ngeom += 1
         return np.asarray(renderer.render())
 
-    def portrait(self, view: View, side_px: int) -> Frame:
-        return np.asarray(self._staged(view, (side_px, side_px)).render())
-
-    def depth_m(self, view: View) -> NDArray[np.float32]:
-        renderer = self._staged(view, self._size_px)
+    def depth_m(self, view: View, size_px: tuple[int, int]) -> NDArray[np.float32]:
+        renderer = self._staged(view, size_px)
         renderer.enable_depth_rendering()
         depth_m = renderer.render()
         renderer.disable_depth_rendering()
@@ -52,7 +47,7 @@ class SceneCamera:
         if size_px not in self._renderers:
             self._model.vis.global_.offheight, self._model.vis.global_.offwidth = size_px
             self._renderers[size_px] = mujoco.Renderer(self._model, *size_px, max_geom=200)
-        camera = self._model.camera("camera")
+        camera = self._model.camera(self._name)
         camera.pos[:], camera.fovy[:] = view.position_m, view.fov_deg
         mujoco.mju_mat2Quat(camera.quat, view.rotation.ravel())
         mujoco.mj_camlight(self._model, self._data)

@@ -15,16 +15,16 @@ from movie_ros.adaptation.memory import Memory
 from movie_ros.adaptation.settings import RunSettings, resolve_settings
 from movie_ros.control.controller import Controller
 from movie_ros.core.environment import DelayLine, Frame, episode_seed
-from movie_ros.core.errors import ConfigError, WeightsError, require_known
+from movie_ros.core.errors import ConfigError, WeightsError
 from movie_ros.core.frames import RESET_GAP_PERIODS
 from movie_ros.core.pairing import Pairing
 from movie_ros.core.settings import overridden
 from movie_ros.core.specs import Spec
-from movie_ros.model.catalog import model_folder, require_fit
-from movie_ros.model.folder import Model, load_model
+from movie_ros.model.catalog import fit_environment, model_folder
+from movie_ros.model.folder import PREPARATION_FILE, Model, load_model
 from movie_ros.recording.results import EpisodeResult, RunResult
 from sim_bridge.shifts.schedule import Schedule
-from sim_bridge.tasks import TASKS, Simulation, make_env
+from sim_bridge.tasks import Simulation, make_env, require_task
 
 EVAL_PREFIX = "eval."
 FrameSink = Callable[[RunResult, Frame, Frame], None]  # the run so far, the camera's frame, the policy's
@@ -34,6 +34,7 @@ class EvalSettings(Spec):
     # From a transition's last frame to the first frame planned with what was learned from it.
     swap_delay_steps: NonNegativeInt = 2
     scrambled_dynamics: bool = False  # an ablation: shows that planning relies on the learned model
+    frozen_image: bool = False  # an ablation: the policy sees one frame throughout, from another episode
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def plan_run(
     settings: Mapping[str, object],
 ) -> RunPlan:
     """Check and resolve a run's arguments."""
-    require_known("task", task, TASKS)
+    require_task(task)
     if episodes < 1:
         raise ConfigError(f"episodes must be at least 1, got {episodes}.")
     schedule, folder = Schedule(shift, shift_at, episodes), model_folder(task, model)
@@ -67,6 +68,7 @@ def plan_run(
     resolved = resolve_settings(method, loaded.config.planner, given)
     record = {**resolved.flattened(), **{EVAL_PREFIX + key: value for key, value in options}}
     record["shift_at"] = list(shift_at)
+    record["preparation_sha256"] = loaded.config.sha256.get(PREPARATION_FILE)  # the model's hash leaves it out
     return RunPlan(
         folder, loaded.with_planner(resolved.planner), loaded.base_hash(), schedule, resolved, options, record
     )
@@ -94,7 +96,9 @@ def evaluate(
     plan = plan_run(task, shift, method, episodes, model, shift_at, settings or {})
     loaded, resolved, options = plan.model, plan.settings, plan.options
     with closing(make_env(task)) as env, _one_thread():
-        require_fit(plan.folder, loaded.config, task, env)
+        fit_environment(env, task, loaded.config, plan.folder)
+        for named in plan.schedule:  # a task may refuse one
+            env.shift = named
         if options.scrambled_dynamics:
             _scramble_dynamics(loaded, seed)
         controller = Controller(loaded, device=device, backend=backend, seed=seed)
@@ -106,12 +110,18 @@ def evaluate(
         kept = Memory(Path(memory), learner) if memory else None
         record = plan.record | {"device": controller.device, "backend": controller.backend}
         result = RunResult(
-            task=task, shift=shift, method=method, seed=seed, model_hash=plan.model_hash, settings=record
+            task=task,
+            shift=shift,
+            method=method,
+            seed=seed,
+            model_hash=plan.model_hash,
+            settings=record,
+            metric="success" if env.reports_success else "return",
         )
         loop = _Loop(env, controller, learner, Pairing(loaded.config.observation, loaded.config.action), result, kept)
         for episode in range(episodes):
             env.shift = plan.schedule.at(episode)
-            loop.run_episode(episode_seed(seed, episode), options.swap_delay_steps, on_frame)
+            loop.run_episode(episode_seed(seed, episode), options, on_frame)
             result.complete = episode == episodes - 1
             if on_episode:
                 on_episode(result)
@@ -135,15 +145,16 @@ class _Loop:
         self._packets_in_flight: deque[tuple[int, bytes]] = deque()
         self._publish(delay_steps=0)
 
-    def run_episode(self, seed: int, swap_delay_steps: int, on_frame: FrameSink | None) -> None:
+    def run_episode(self, seed: int, options: EvalSettings, on_frame: FrameSink | None) -> None:
         env, pairing = self._env, self._pairing
+        frozen = _unrelated_frame(env, seed) if options.frozen_image else None
         env.reset(seed)
-        delay, episode = DelayLine(seed), EpisodeResult(shift=env.shift.name)
-        for step in range(env.episode_steps + 1):
-            frame, state = env.frame(), env.robot_state()
+        delay, episode = DelayLine(seed, env.delay_range_steps), EpisodeResult(shift=env.shift.name)
+        for acting in _steps_then_last_frame(episode, env.episode_steps):
+            frame, state = env.frame() if frozen is None else frozen, env.robot_state()
             applied = np.zeros(env.action_spec.size, np.float32)
             self._deliver_packets()
-            if step < env.episode_steps:
+            if acting:
                 outcome = env.step(delay.exchange(self._controller.act(self._stamp_ns, frame, state)))
                 episode.add(outcome)
                 applied = outcome.applied
@@ -156,7 +167,7 @@ class _Loop:
                 self._learner.observe(transition)
                 while self._learner.update():
                     pass
-                self._publish(swap_delay_steps)
+                self._publish(options.swap_delay_steps)
             self._stamp_ns += self._period_ns
         self._stamp_ns += (RESET_GAP_PERIODS - 1) * self._period_ns
         report = self._learner.report()
@@ -179,6 +190,17 @@ class _Loop:
                 self._result.swaps += 1
             except WeightsError:
                 self._result.refused_weights += 1
+
+
+def _steps_then_last_frame(episode: EpisodeResult, most_steps: int) -> Iterator[bool]:
+    while not episode.over(most_steps):
+        yield True
+    yield False
+
+
+def _unrelated_frame(env: Simulation, seed: int) -> Frame:
+    env.reset(seed + 1)
+    return env.frame()
 
 
 @contextmanager

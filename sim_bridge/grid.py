@@ -31,10 +31,15 @@ class Cell:
     backend: str
 
     def path(self, folder: Path) -> Path:
-        return folder / self.task / _file_name(self.shift) / f"{_file_name(self.variant)}.{self.seed}.json"
+        return folder / _file_name(self.task) / _file_name(self.shift) / f"{_file_name(self.variant)}.{self.seed}.json"
+
+    @property
+    def _method_and_settings(self) -> tuple[str, dict[str, str]]:
+        method, _, settings = self.variant.partition(",")
+        return method, split_list(settings)
 
     def run(self) -> RunResult:
-        method, _, settings = self.variant.partition(",")
+        method, settings = self._method_and_settings
         return evaluate(
             self.task,
             shift=self.shift,
@@ -43,14 +48,14 @@ class Cell:
             seed=self.seed,
             model=self.model,
             shift_at=self.shift_at,
-            settings=split_list(settings),
+            settings=settings,
             backend=self.backend,
         )
 
     def finished(self, folder: Path) -> RunResult | None:
         """The stored result, if it is whole and of this model and these settings. Checks the cell as it goes."""
-        method, _, settings = self.variant.partition(",")
-        plan = plan_run(self.task, self.shift, method, self.episodes, self.model, self.shift_at, split_list(settings))
+        method, settings = self._method_and_settings
+        plan = plan_run(self.task, self.shift, method, self.episodes, self.model, self.shift_at, settings)
         try:
             stored = RunResult.model_validate_json(self.path(folder).read_bytes())
         except (OSError, ValidationError):

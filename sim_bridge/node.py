@@ -15,7 +15,7 @@ from movie_ros.core.errors import require_known
 from movie_ros.core.frames import RESET_GAP_PERIODS
 from movie_ros.core.names import CLOCKS
 from movie_ros.core.reports import REPORT_PERIOD_S, AdaptationReport, CameraReport, PolicyReport, StatusReport
-from movie_ros.model.catalog import model_folder, read_config, require_fit
+from movie_ros.model.catalog import fit_environment, model_folder, read_config
 from movie_ros.recording.results import EpisodeEvent, EpisodeResult, RunResult, Timing
 from movie_ros.ros import messages
 from movie_ros.ros.node import POLL_S, ReportingNode, Stopping, age_s
@@ -45,9 +45,11 @@ class SimNode(ReportingNode):
         self._realtime = clock == "realtime"
         self._out = self.parameter("out", "", "A JSON file for the results.")
         self._env = make_env(task)
+        for named in self._schedule:  # a task may refuse one
+            self._env.shift = named
         folder = model_folder(task, self.parameter("model", "", "The policy's model folder, to check its fit."))
         config = read_config(folder)
-        require_fit(folder, config, task, self._env)
+        fit_environment(self._env, task, config, folder)
         method, settings = self.method_and_settings(config)
         self._result = RunResult(
             task=task,
@@ -56,6 +58,7 @@ class SimNode(ReportingNode):
             seed=self.parameter("seed", 0, "Seeds start states and sensor noise."),
             model_hash="",
             settings={**settings.flattened(), "clock": clock, "shift_at": list(changes)},
+            metric="success" if self._env.reports_success else "return",
         )
         self._period_ns = self._env.action_spec.period_ns
         self._stamp_ns = self._frames = 0
@@ -111,11 +114,11 @@ class SimNode(ReportingNode):
         env, seed = self._env, episode_seed(self._result.seed, number)
         env.shift = self._schedule.at(number)
         env.reset(seed)
-        episode, delay = EpisodeResult(shift=env.shift.name), DelayLine(seed)
+        episode, delay = EpisodeResult(shift=env.shift.name), DelayLine(seed, env.delay_range_steps)
         self._advance(RESET_GAP_PERIODS)
         self._answer = (self._stamp_ns - 1, None)  # answers to the last episode no longer count
         self._announce(number, "start", episode)
-        for _ in range(env.episode_steps):
+        while not episode.over(env.episode_steps):
             # In real time an action takes effect at the first tick after it arrives.
             held = self._held_action()
             self._publish_observation()
@@ -134,8 +137,7 @@ class SimNode(ReportingNode):
             episode.adaptation_state, episode.view_shifted = learner.state, learner.view_shifted
         self._result.episodes.append(episode)
         self._announce(number, "end", episode)
-        verdict = "success" if episode.success else "failure"
-        self.get_logger().info(f"Episode {number} ({episode.shift}): {verdict}; {self._result.score:.0%} so far.")
+        self.get_logger().info(self._result.progress_line())
 
     def _advance(self, periods: int) -> None:
         """Go on to a later frame's time, and have that frame ready when it comes."""

@@ -8,6 +8,7 @@ from hypothesis import settings
 from movie_ros.model.catalog import shipped_models
 from movie_ros.model.folder import load_model
 from sim_bridge.rendering import select_gl
+from support import EXAMPLES
 
 os.environ.update(ROS_LOG_DIR=tempfile.mkdtemp(prefix="ros_log_"), ROS_PYTHON_CHECK_FIELDS="1")
 select_gl()
@@ -19,6 +20,13 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def examples(monkeypatch):
+    """Makes them importable here and in child processes."""
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.setenv("PYTHONPATH", str(EXAMPLES), prepend=os.pathsep)
 
 
 @pytest.fixture(scope="session")

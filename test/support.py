@@ -3,50 +3,37 @@
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
 
-from movie_ros.core.pairing import Observation, Transition
 from movie_ros.core.specs import ActionSpec, Axis, Channel, ObservationSpec
-from movie_ros.model.config import BackboneConfig, Convolution, EncoderConfig, ModelConfig, PlannerConfig
+from movie_ros.model.config import PlannerConfig
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model
+from movie_ros.model.published import PUBLISHED, config_of
 from movie_ros.model.weights import Packet
+from movie_ros.recording.episodes import record
 from sim_bridge.tasks import make_env, teacher_of
 
 PERIOD_NS = 40_000_000
-# kind: image side, stack, (kernel, stride) of each convolution, latent size, actions, robot state
-PUBLISHED = {
-    "tdmpc": (84, 3, [(7, 2), (5, 2), (3, 2), (3, 2)], 50, 6, 0),
-    "modem": (224, 2, [(7, 2), (5, 2), (3, 2), (3, 2), (3, 2), (3, 2)], 50, 28, 30),
-    "tdmpc2": (64, 3, [(7, 2), (5, 2), (3, 2), (3, 1)], 512, 6, 0),
-}
+ACTIONS_AND_STATES = {"tdmpc": (6, 0), "modem": (28, 30), "tdmpc2": (6, 0)}
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def robot(actions, states):
+    """The observation and action specs of a made-up robot."""
+    channels = [Channel(name=f"q{index}", unit="rad") for index in range(states)]
+    axes = [Axis(name=f"u{index}", unit="rad", low=-1, high=1) for index in range(actions)]
+    observation = ObservationSpec(height_px=32, width_px=32, state=channels)
+    return observation, ActionSpec(axes=axes, period_s=PERIOD_NS / 1e9, stop="hold")
 
 
 def random_model(kind):
-    side, stack, layers, latent, actions, states = PUBLISHED[kind]
-    encoder = EncoderConfig(
-        convolutions=[Convolution(channels=32, kernel=kernel, stride=stride) for kernel, stride in layers],
-        **({"pixel_offset": 0.5, "final_relu": False, "head": None} if kind == "tdmpc2" else {}),
-    )
-    config = ModelConfig(
-        task="test",
-        backbone=BackboneConfig(kind=kind, encoder=encoder, latent_size=latent, width=32),
-        observation=ObservationSpec(
-            height_px=side,
-            width_px=side,
-            frame_stack=stack,
-            state=[Channel(name=f"q{index}", unit="rad") for index in range(states)],
-            state_is_input=bool(states),
-        ),
-        action=ActionSpec(
-            axes=[Axis(name=f"u{index}", unit="rad", low=-1, high=1) for index in range(actions)],
-            period_s=PERIOD_NS / 1e9,
-            stop="hold",
-        ),
-        planner=PlannerConfig(horizon=3, iterations=2, samples=24, policy_samples=4, elites=6),
-    )
+    planner = PlannerConfig(horizon=3, iterations=2, samples=24, policy_samples=4, elites=6)
+    config = config_of(replace(PUBLISHED[kind], width=32), "test", *robot(*ACTIONS_AND_STATES[kind]), planner)
     model = Model.untrained(config)
     # Fresh reward and value heads output zero, and would agree with anything.
     for parameter in model.world.requires_grad_(False).parameters():
@@ -66,17 +53,14 @@ def packet_of(model, version=1, run_id="run", layout="none", nudge=0.0):
     return Packet.of(eyes, model.base_hash(), run_id, version)
 
 
-def teacher_transitions(task, shift, seeds):
+def teacher_episodes(task, shift, seeds):
     with closing(make_env(task, shift)) as env:
-        teacher, transitions = teacher_of(task), []
-        for seed in seeds:
-            env.reset(seed)
-            before = Observation(env.frame()[None], env.robot_state())
-            for _ in range(env.episode_steps):
-                action = env.step(teacher(env.scene_state())).applied
-                transitions.append(Transition(before, action, Observation(env.frame()[None], env.robot_state())))
-                before = transitions[-1].after
-        return transitions
+        teacher = teacher_of(task, env)
+        return [record(env, lambda *_: teacher(env.teacher_state()), seed) for seed in seeds]
+
+
+def teacher_transitions(task, shift, seeds):
+    return [step for episode in teacher_episodes(task, shift, seeds) for step in episode.transitions(1)]
 
 
 def command(*arguments):

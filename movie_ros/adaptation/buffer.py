@@ -8,9 +8,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from movie_ros.core.pairing import Transition
+from movie_ros.core.pairing import Observation, Transition
 
 Span = Sequence[Transition]  # consecutive
+
+
+def _ends(spans: Sequence[Span]) -> list[Observation]:
+    return [span[0].before for span in spans] + [span[-1].after for span in spans]
+
+
+def distinct_ends(spans: Sequence[Span]) -> tuple[list[int], list[int]]:
+    """The rows of a `Batch` to encode so that no frame is encoded twice, and each row's place among them."""
+    ends = _ends(spans)
+    rows = {end: row for row, end in enumerate(ends)}
+    places = {end: place for place, end in enumerate(rows)}
+    return list(rows.values()), [places[end] for end in ends]
 
 
 @dataclass(frozen=True)
@@ -23,7 +35,7 @@ class Batch:
 
     @classmethod
     def of(cls, spans: Sequence[Span], device: str) -> "Batch":
-        ends = [span[0].before for span in spans] + [span[-1].after for span in spans]
+        ends = _ends(spans)
         stacks, states = np.stack([end.stack for end in ends]), np.stack([end.state for end in ends])
         actions = np.array([[step.action for step in span] for span in spans]).swapaxes(0, 1)
         return cls(*(torch.from_numpy(array).to(device) for array in (stacks, states, actions)))

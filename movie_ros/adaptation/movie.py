@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from movie_ros.adaptation.buffer import Batch, SpanBuffer
+from movie_ros.adaptation.buffer import Batch, SpanBuffer, distinct_ends
 from movie_ros.adaptation.method import Method
 from movie_ros.adaptation.settings import MovieSettings
 from movie_ros.core.pairing import Observation, Transition
@@ -63,9 +63,10 @@ class Movie(Method):
         return full if elapsed >= ramp_steps else min(full, 1 + (full - 1) * elapsed // ramp_steps)
 
     def update(self) -> None:
-        batch = Batch.of(self._buffer.sample(self._settings.batch, self._rng), self._device)
+        spans = self._buffer.sample(self._settings.batch, self._rng)
+        batch, (kept, places) = Batch.of(spans, self._device), distinct_ends(spans)
         # Gradients flow through both latents: the method has no target encoder.
-        before, after = self._world.latent(self._eyes(batch.stacks), batch.states).chunk(2)
+        before, after = self._world.latent(self._eyes(batch.stacks[kept])[places], batch.states).chunk(2)
         if self._settings.objective == "inverse":
             loss = (self._inverse(torch.cat([before, after], -1)) - batch.actions[0]).square().mean()
         else:

@@ -10,22 +10,31 @@ from torch import Tensor
 
 from movie_ros.adaptation.buffer import Batch, Span
 from movie_ros.core.errors import ConfigError
+from movie_ros.core.specs import ActionSpec
 from movie_ros.model.backbones import WorldModel
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.preparation import Preparation
 
 # One step moves the tool about as far as the encoder errs; over four the motion stands out.
 SPAN_STEPS = 4
+UNPREPARED_SPAN_STEPS = 12  # a plainly trained encoder errs far more
 MOVING_ABOVE = 0.15  # the mean action over a span, as a norm
+STATE_MOVING_ABOVE = 0.03  # per step, as a norm in the state's own units
 # Without a preparation, good eyes are taken to mispredict by this part of the motion they see.
-USUAL_ERROR_PER_MOTION = 0.25
+USUAL_ERROR_PER_MOTION = 0.2
 # Eyes sharper than this do not make a task need such precision.
 NEGLIGIBLE_ERROR = 0.05
 
 
-def shows_motion(span: Span) -> bool:
-    """A still arm says nothing about the view: any constant latent predicts it."""
-    return float(np.linalg.norm([step.action for step in span], axis=1).mean()) > MOVING_ABOVE
+def shows_motion(span: Span, action: ActionSpec) -> bool:
+    """A still robot says nothing about the view: any constant latent predicts it."""
+    if action.stop == "zero":
+        return float(np.linalg.norm([step.action for step in span], axis=1).mean()) > MOVING_ABOVE
+    # Position targets say where the robot is, not how fast it goes.
+    first, last = span[0], span[-1]
+    if len(first.before.state):
+        return float(np.linalg.norm(last.after.state - first.before.state)) > STATE_MOVING_ABOVE * len(span)
+    return len(span) == 1 or float(np.linalg.norm(last.action - first.action)) > MOVING_ABOVE
 
 
 def _distance(differences: Tensor) -> Tensor:
@@ -43,7 +52,8 @@ class Errors:
 
     @classmethod
     def of(cls, eyes: Eyes, batch: Batch, world: WorldModel, preparation: Preparation | None) -> "Errors":
-        latents = world.latent(eyes(batch.stacks), batch.states)
+        features = eyes(batch.stacks)
+        latents = world.latent(features, batch.states)
         first, last = latents.chunk(2)
         predicted = first
         for action in batch.actions:
@@ -52,7 +62,7 @@ class Errors:
         state = latents.new_zeros(())
         if preparation and preparation.probe:
             sensed = (batch.states - preparation.state_mean) / preparation.state_std
-            state = _distance(preparation.probe(latents) - sensed)
+            state = _distance(preparation.probe(features) - sensed)
         return cls(_distance((predicted - last) / spread), _distance((first - last) / spread), state)
 
 

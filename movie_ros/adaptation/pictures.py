@@ -3,31 +3,40 @@
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from movie_ros.adaptation.buffer import Span
-from movie_ros.adaptation.objective import shows_motion
 from movie_ros.core.pairing import Transition
 
 BLANK_BELOW_LEVELS = 6  # spread of brightness, out of 255
 CHANGED_ABOVE_LEVELS = 40
+MOVED_ABOVE_SHARE = 0.04
 
 
-def picture_fault(transition: Transition) -> str | None:
+def picture_fault(transition: Transition, moving: bool) -> str | None:
     frame = transition.after.stack[-1]
     brightness = frame[::2, ::2].mean(-1)
     if (frame[::2, ::2].max(-1) >= 250).mean() > 0.5:
         return "The image is saturated."
     if brightness.std() < BLANK_BELOW_LEVELS:
         return "The image is blank: the lens may be covered, or face away from the scene."
-    if np.array_equal(frame, transition.before.stack[-1]) and shows_motion([transition]):
+    if np.array_equal(frame, transition.before.stack[-1]) and moving:
         return "The image is frozen."
     return None
 
 
+def _changed_pixels(span: Span) -> NDArray[np.bool_]:
+    change = np.abs(span[-1].after.stack[-1].astype(int) - span[0].before.stack[-1]).max(-1)
+    return np.asarray(change > CHANGED_ABOVE_LEVELS)
+
+
+def picture_moves(span: Span) -> bool:
+    return bool(_changed_pixels(span).mean() > MOVED_ABOVE_SHARE)
+
+
 def remounting_advice(spans: Iterable[Span]) -> str:
     """From where in the picture things change while the robot moves."""
-    changes = [np.abs(span[-1].after.stack[-1].astype(int) - span[0].before.stack[-1]).max(-1) for span in spans]
-    moving = np.mean(np.array(changes) > CHANGED_ABOVE_LEVELS, axis=0)
+    moving = np.mean(list(map(_changed_pixels, spans)), axis=0)
     if moving.mean() < 5e-4:
         return "Remount the camera: the robot is not in the picture."
     x, y = (np.average(np.linspace(-1, 1, len(mass)), weights=mass) for mass in (moving.sum(0), moving.sum(1)))

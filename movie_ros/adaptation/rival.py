@@ -9,7 +9,7 @@ from torch import Tensor
 from movie_ros.adaptation.objective import Verdict
 from movie_ros.adaptation.settings import LiveSettings
 from movie_ros.model.eyes import Eyes
-from movie_ros.model.stn import HomographyStn
+from movie_ros.model.stn import SharedWarp
 
 RECORD_DECAY = 0.7
 
@@ -19,7 +19,7 @@ class Rival:
 
     def __init__(self, eyes: Eyes) -> None:
         self.eyes = copy.deepcopy(eyes).requires_grad_(False)
-        self.stn = cast(HomographyStn, self.eyes.image_stn)
+        self.stn = cast(SharedWarp, self.eyes.image_stn)
         self.forget()
 
     def forget(self) -> None:
@@ -37,24 +37,21 @@ class Rival:
         twin.loss, twin.error_per_motion, twin.trials = self.loss, self.error_per_motion, self.trials
         return twin
 
-    def aim(self, start: Tensor, *, follows: bool) -> None:
-        self.stn.start.copy_(start)
-        self.stn.follows.fill_(follows)
-        self.stn.offsets.zero_()
-
 
 class Student(Rival):
     """A rival that learns."""
 
     def __init__(self, eyes: Eyes, settings: LiveSettings) -> None:
         super().__init__(eyes)
-        groups = [{"params": [self.stn.offsets.requires_grad_()], "lr": settings.warp_rate}]
+        groups = [
+            {"params": [one.requires_grad_() for one in self.stn.parameters(recurse=False)], "lr": settings.warp_rate}
+        ]
         if settings.encoder_rate:
             convolutions = self.eyes.encoder.convolutions.requires_grad_()
             groups.append({"params": list(convolutions.parameters()), "lr": settings.encoder_rate})
         self._optimiser = torch.optim.Adam(groups, fused=True)
 
-    def descend(self, loss: Tensor, offset_penalty: float) -> None:
-        torch.autograd.backward(loss + offset_penalty * self.stn.offsets.square().sum())
+    def descend(self, loss: Tensor) -> None:
+        torch.autograd.backward(loss + self.stn.penalty())
         self._optimiser.step()
         self._optimiser.zero_grad()

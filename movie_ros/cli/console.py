@@ -3,13 +3,18 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
-Task = Annotated[str, typer.Option(help="See `movie-ros list`.")]
+TASK_HELP = "See `movie-ros list`, or a Gymnasium environment as module:name."
+Task = Annotated[str, typer.Option(help=TASK_HELP)]
+Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model that is already there.")]
+TeacherFile = Annotated[Path | None, typer.Option(help="DAPG's expert policy, for an Adroit task.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1)]
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Repeatable.")]
 Show = Callable[[str, float, str], None]  # a stage's name, the fraction done, and a note

@@ -41,7 +41,7 @@ def evaluate(
             film = cleanup.enter_context(closing(Video(video, period_s)))
 
         def on_episode(run: RunResult) -> None:
-            show("episodes", len(run.episodes) / episodes, f"success {run.score:.0%}, {run.swaps} swaps")
+            show("episodes", len(run.episodes) / episodes, f"{run.score_text()}, {run.swaps} swaps")
             if out:
                 run.save(out)
 
@@ -65,6 +65,6 @@ def evaluate(
             on_frame=on_frame if video else None,
         )
     print(
-        f"{task}, shift {shift}, method {method}: success {result.score:.0%} over {episodes} episodes "
+        f"{task}, shift {shift}, method {method}: {result.score_text()} over {episodes} episodes "
         f"({result.updates} updates, {result.swaps} swaps, {result.adapt_cpu_s:.1f} s adapting)"
     )

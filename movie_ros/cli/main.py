@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from movie_ros.cli import bench, demo, evaluate, launch, listing, train
+from movie_ros.cli import bench, collect, demo, evaluate, importing, launch, listing, prepare, train
 from movie_ros.core.errors import USER_ERROR_EXIT_CODE, MovieRosError
 
 app = typer.Typer(
@@ -18,6 +18,9 @@ app.command()(demo.demo)
 app.command()(launch.launch)
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)
+app.command()(collect.collect)
+app.command()(prepare.prepare)
+app.command("import")(importing.import_checkpoint)
 app.command("list")(listing.list_names)
 app.add_typer(bench.app, name="bench")
 

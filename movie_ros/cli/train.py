@@ -1,70 +1,74 @@
 """`movie-ros train`."""
 
-import shutil
-from contextlib import closing
-from dataclasses import replace
+import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import JsonValue
 
-from movie_ros.cli.console import Overrides, Seed, Show, Task, progress_display
-from movie_ros.core.errors import ConfigError
-from movie_ros.core.settings import overridden, split_pairs
-from movie_ros.model.catalog import CONFIG_FILE
-from movie_ros.recording.results import RunResult
-from movie_ros.training.recipe import Recipe, model_config
-from sim_bridge.tasks import make_env, teacher_of
+from movie_ros.cli.console import TASK_HELP, Device, Overrides, Overwrite, Seed, TeacherFile, progress_display
+from movie_ros.core.errors import ConfigError, require_known
+from movie_ros.core.plugins import is_import_path
+from movie_ros.core.settings import split_pairs
+from movie_ros.model.catalog import require_vacant
 
-SCORED_VARIANTS: dict[str, dict[str, object]] = {
-    "planner": {},
-    "policy_head": {"planner.iterations": 0},
-    "scrambled_dynamics": {"eval.scrambled_dynamics": True},
+# The options that each recipe takes. It needs the first.
+RECIPE_OPTIONS = {
+    "fast": ("task", "teacher", "start-from"),
+    "recorded": ("data", "start-from"),
+    "tdmpc": ("task", "size"),
+    "modem": ("task", "size", "data"),
+    "tdmpc2": ("task", "size"),
 }
 
 
 def train(
-    task: Task,
+    task: Annotated[str | None, typer.Option(help=TASK_HELP)] = None,
     out: Annotated[Path | None, typer.Option(help="The model folder to make.", show_default="out/models/TASK")] = None,
+    recipe: Annotated[
+        str | None,
+        typer.Option(
+            help=f"{', '.join(RECIPE_OPTIONS)}.",
+            show_default="fast for our tasks, tdmpc for yours, recorded with --data alone",
+        ),
+    ] = None,
+    data: Annotated[Path | None, typer.Option(help="A folder of recorded episodes, or MoDem's demonstrations.")] = None,
+    size: Annotated[str | None, typer.Option(help="reduced or published.", show_default="reduced")] = None,
+    teacher: TeacherFile = None,
+    start_from: Annotated[Path | None, typer.Option(help="A model that lends its convolutions and localiser.")] = None,
     seed: Seed = 0,
+    device: Device = "auto",
     overrides: Overrides = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a model that is already there.")] = False,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Train a pixel world model on one core. After a kill, the same command resumes."""
-    import torch
+    """Train a pixel world model. After a kill, the same command resumes."""
+    require_training_extra()
+    recipe = recipe or ("tdmpc" if task and is_import_path(task) else "recorded" if data and not task else "fast")
+    require_known("recipe", recipe, RECIPE_OPTIONS)
+    options = {"task": task, "data": data, "size": size, "teacher": teacher, "start-from": start_from}
+    taken = RECIPE_OPTIONS[recipe]
+    if not options[taken[0]]:
+        raise ConfigError(f"Recipe {recipe!r} needs --{taken[0]}.")
+    for name in (name for name, value in options.items() if value and name not in taken):
+        suited = ", ".join(other for other, names in RECIPE_OPTIONS.items() if name in names)
+        raise ConfigError(f"Recipe {recipe!r} takes no --{name}. Leave it out, or choose --recipe from: {suited}.")
+    folder = out or Path("out/models", re.sub(r"[^\w-]+", "-", task or (data or Path()).resolve().name))
+    require_vacant(folder, overwrite)
 
-    from movie_ros.model.folder import save_model
-    from movie_ros.training import fast
-    from movie_ros.training.stages import Stages
+    from movie_ros.cli.training_jobs import Job
 
-    torch.set_num_threads(1)
-    recipe = overridden(Recipe(), split_pairs(overrides or []), "training setting")
-    folder = out or Path("out/models", task)
-    if (folder / CONFIG_FILE).exists() and not overwrite:
-        raise ConfigError(f"{folder} already holds a model. Choose another --out, or add --overwrite.")
-    unfinished = folder / "unfinished"
-    with closing(make_env(task)) as env, progress_display() as show:
-        stages = Stages(unfinished, seed, {"task": task, **recipe.model_dump()}, show)
-        model = fast.train(env, teacher_of(task), model_config(task, env), recipe, seed, stages)
-        save_model(model, unfinished)
-        score = _score(task, unfinished, recipe.test_episodes, show)
-    how = {"recipe": "fast", "seed": seed, **recipe.model_dump(), "cpu_minutes": round(stages.cpu_s / 60, 1)}
-    save_model(replace(model, config=model.config.model_copy(update={"training": how, "score": score})), folder)
-    shutil.rmtree(unfinished)
-    rates = ", ".join(f"{name.replace('_', ' ')} {score[name]:.0%}" for name in SCORED_VARIANTS)
-    print(f"Saved {folder}. Success on the training view: {rates}.")
+    with progress_display() as show:
+        job = Job(folder, seed, device, split_pairs(overrides or []), show)
+        if recipe == "recorded":
+            job.recorded(data or Path(), start_from)
+        elif recipe == "fast":
+            job.fast(task or "", teacher, start_from)
+        else:
+            job.online(task or "", recipe, size or "reduced", data)
+    print(f"Saved {folder}, with its curves. {job.summary}")
 
 
-def _score(task: str, folder: Path, episodes: int, show: Show) -> dict[str, JsonValue]:
-    from sim_bridge.evaluation import evaluate
-
-    score: dict[str, JsonValue] = {"episodes": episodes, "seed": 0}
-    for name, settings in SCORED_VARIANTS.items():
-
-        def report(run: RunResult, name: str = name) -> None:
-            show(f"testing {name}", len(run.episodes) / episodes, f"success {run.score:.0%}")
-
-        run = evaluate(task, method="none", episodes=episodes, model=folder, settings=settings, on_episode=report)
-        score[name] = run.score
-    return score
+def require_training_extra() -> None:
+    if not find_spec("matplotlib"):
+        raise ConfigError("Training draws curves with matplotlib: install the [train] extra.")

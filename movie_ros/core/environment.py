@@ -12,9 +12,7 @@ from movie_ros.core.specs import ActionSpec, ObservationSpec
 
 Frame = NDArray[np.uint8]  # (height, width, 3), RGB
 Vector = NDArray[np.float32]
-Teacher = Callable[[Vector], Vector]  # scene state to action
-
-MAX_DELAY_STEPS = 2
+Teacher = Callable[[Vector], Vector]  # a teacher's state to an action
 
 
 @dataclass(frozen=True)
@@ -22,12 +20,16 @@ class Outcome:
     applied: Vector  # the action after the robot's limits
     reward: float
     success: bool
+    last: bool = False  # the task ends the episode here
+    terminal: bool = False  # and not because time ran out
 
 
 class Environment(Protocol):
     observation_spec: ObservationSpec
     action_spec: ActionSpec
-    episode_steps: int
+    episode_steps: int  # at most
+    delay_range_steps: tuple[int, int]  # the least and most periods from a frame to its action's effect
+    reports_success: bool  # if not, a run's score is its mean return
 
     def reset(self, seed: int) -> None: ...
 
@@ -45,7 +47,9 @@ class TeachingEnvironment(Environment, Protocol):
     fov_deg: float
 
     def scene_state(self) -> Vector:
-        """Everything the task depends on, scaled to about unit size."""
+        """What the encoder learns to read from a frame, scaled to about unit size."""
+
+    def teacher_state(self) -> Vector: ...
 
     def snapshot(self) -> Vector: ...
 
@@ -56,10 +60,10 @@ class TeachingEnvironment(Environment, Protocol):
 
 
 class DelayLine:
-    """Holds actions back by 0 to `MAX_DELAY_STEPS` periods, fixed by an episode's seed."""
+    """Holds actions back by a number of periods that an episode's seed draws from a range."""
 
-    def __init__(self, episode_seed: int) -> None:
-        steps = int(np.random.default_rng([episode_seed, 1]).integers(MAX_DELAY_STEPS + 1))
+    def __init__(self, episode_seed: int, range_steps: tuple[int, int]) -> None:
+        steps = int(np.random.default_rng([episode_seed, 1]).integers(*range_steps, endpoint=True))
         self._in_flight: deque[Vector | None] = deque([None] * steps)
 
     def exchange(self, action: Vector | None) -> Vector | None:

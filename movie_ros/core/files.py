@@ -1,11 +1,30 @@
-"""Writing files so that a kill never leaves half of one."""
+"""Reading versioned descriptions, and writing files so that a kill never leaves half of one."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from movie_ros.core.errors import ConfigError
+from movie_ros.core.errors import ConfigError, MovieRosError, explained
+from movie_ros.core.settings import SpecType
+
+
+def read_description(
+    path: Path, spec_type: type[SpecType], version: int, hint: str, error_type: type[MovieRosError]
+) -> SpecType:
+    """A JSON file with a `format_version`. `hint` says what to do if it is not there."""
+    try:
+        fields = json.loads(path.read_bytes())
+    except OSError as error:
+        raise error_type(f"{path}: {error.strerror}. {hint}") from None
+    except ValueError as error:
+        raise error_type(f"{path} is not valid JSON: {error}.") from None
+    found = fields.get("format_version") if isinstance(fields, dict) else None
+    if found != version:
+        raise error_type(f"{path}: format_version is {found!r}, and this release reads {version}.")
+    with explained(str(path), error_type):
+        return spec_type.model_validate(fields)
 
 
 @contextmanager

@@ -10,6 +10,11 @@ def is_plugin(name: str) -> bool:
     return re.fullmatch(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*", name) is not None
 
 
+def is_import_path(task: str) -> bool:
+    """Whether a task is a user's Gymnasium environment: `module:callable` or `module:Id-v0`."""
+    return ":" in task
+
+
 def load_plugin(kind: str, name: str) -> type:
     try:
         found = pkgutil.resolve_name(name)

@@ -124,8 +124,13 @@ class TdMpc2(WorldModel):
 
     def policy(self, latent: Tensor, noise: Tensor, std: float) -> Tensor:
         """This policy predicts its own spread, so `std` has no effect."""
+        mean, log_std = self.gaussian(latent)
+        return torch.tanh(mean + noise * log_std.exp())
+
+    def gaussian(self, latent: Tensor) -> tuple[Tensor, Tensor]:
+        """The policy's mean and log standard deviation, before its tanh."""
         mean, raw_log_std = self.policy_head(latent).chunk(2, -1)
-        return torch.tanh(mean + noise * torch.exp(6 * raw_log_std.tanh() - 4))
+        return mean, 6 * raw_log_std.tanh() - 4
 
     def _scalar(self, output: Tensor) -> Tensor:
         symlog = (output.softmax(-1) * self.bins).sum(-1)

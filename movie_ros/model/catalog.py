@@ -1,10 +1,10 @@
 """Finds model folders and reads their description, without torch."""
 
-import json
 from pathlib import Path
 
 from movie_ros.core.environment import Environment
-from movie_ros.core.errors import ModelError, explained, look_up
+from movie_ros.core.errors import ConfigError, ModelError, look_up
+from movie_ros.core.files import read_description, require_writable
 from movie_ros.model.config import FORMAT_VERSION, ModelConfig
 
 CONFIG_FILE = "model.json"
@@ -20,33 +20,35 @@ def shipped_models() -> dict[str, Path]:
 
 
 def model_folder(task: str, folder: str | Path | None) -> Path:
-    return Path(folder).expanduser() if folder else look_up("task", task, shipped_models())
+    if folder:
+        return Path(folder).expanduser()
+    hint = "or name a model folder made by `movie-ros train`."
+    return look_up("task with a shipped model", task, shipped_models(), also=hint)
 
 
 def read_config(folder: Path) -> ModelConfig:
-    path = folder / CONFIG_FILE
-    try:
-        fields = json.loads(path.read_bytes())
-    except OSError as error:
-        raise ModelError(f"{path}: {error.strerror}. Name a model folder, as made by `movie-ros train`.") from None
-    except ValueError as error:
-        raise ModelError(f"{path} is not valid JSON: {error}.") from None
-    version = fields.get("format_version") if isinstance(fields, dict) else None
-    if version != FORMAT_VERSION:
-        raise ModelError(f"{path}: format_version is {version!r}, and this release reads {FORMAT_VERSION}.")
-    with explained(str(path), ModelError):
-        return ModelConfig.model_validate(fields)
+    hint = "Name a model folder, as made by `movie-ros train`."
+    return read_description(folder / CONFIG_FILE, ModelConfig, FORMAT_VERSION, hint, ModelError)
 
 
-def require_fit(folder: Path, config: ModelConfig, task: str, env: Environment) -> None:
-    """Refuse a model made for another task, camera or robot."""
+def require_vacant(folder: Path, overwrite: bool) -> None:
+    if (folder / CONFIG_FILE).exists() and not overwrite:
+        raise ConfigError(f"{folder} already holds a model. Choose another --out, or add --overwrite.")
+    require_writable(folder / CONFIG_FILE)
+
+
+def fit_environment(env: Environment, task: str, config: ModelConfig, folder: Path) -> None:
+    """Have `env` give the model's image size and state channels. Refuses a model for another task or robot."""
     path = folder / CONFIG_FILE
     if config.task != task:
         raise ModelError(f"{path}: task is {config.task!r}, but the task to run is {task!r}.")
-    for group, ours, theirs, fields in (
-        ("observation", config.observation, env.observation_spec, ("height_px", "width_px", "state")),
-        ("action", config.action, env.action_spec, ("axes", "period_s", "stop")),
-    ):
-        for field in fields:
-            if (found := getattr(ours, field)) != (needed := getattr(theirs, field)):
-                raise ModelError(f"{path}: {group}.{field} is {found!r}, but {task} has {needed!r}.")
+    for channel in config.observation.state:
+        if channel not in env.observation_spec.state:
+            sensed = ", ".join(f"{one.name} ({one.unit})" for one in env.observation_spec.state) or "nothing"
+            raise ModelError(
+                f"{path}: observation.state has {channel.name} ({channel.unit}), but {task} senses {sensed}."
+            )
+    for field in ("axes", "period_s", "stop"):
+        if (found := getattr(config.action, field)) != (needed := getattr(env.action_spec, field)):
+            raise ModelError(f"{path}: action.{field} is {found!r}, but {task} has {needed!r}.")
+    env.observation_spec = config.observation

@@ -42,7 +42,7 @@ class ImageEncoder(nn.Module):
             if self.config.final_relu or index < len(self.convolutions) - 1:
                 features = features.relu_()
             if index < len(feature_stns):
-                features = feature_stns[index](features)
+                features = feature_stns[index](features).contiguous(memory_format=torch.channels_last)
         if self.config.pooling == "keypoints":
             features = features.flatten(2).softmax(-1) @ self.centres
         return features.flatten(1)

@@ -7,10 +7,11 @@ from torch import Tensor, nn
 from movie_ros.core.errors import ConfigError, require_known
 from movie_ros.model.folder import Model
 from movie_ros.model.layers import to_images
-from movie_ros.model.stn import FEATURE_LOCALISERS, IMAGE_LOCALISERS, AffineStn, HomographyStn
+from movie_ros.model.stn import FEATURE_LOCALISERS, IMAGE_LOCALISERS, AffineStn, HomographyStn, SteadyingStn
 
 AFFINE_LAYOUTS = ("none", "affine1", "affine2", "affine3", "affine4")  # by their number of STNs
-LAYOUTS = (*AFFINE_LAYOUTS, "homography")
+SHARED_WARPS = {"homography": HomographyStn, "steadying": SteadyingStn}
+LAYOUTS = (*AFFINE_LAYOUTS, *SHARED_WARPS)
 
 
 class Eyes(nn.Module):
@@ -22,8 +23,8 @@ class Eyes(nn.Module):
         self.layout, self.encoder = layout, copy.deepcopy(model.encoder)
         self.image_stn: nn.Module = nn.Identity()
         self.feature_stns = nn.ModuleList()
-        if layout == "homography":
-            self.image_stn = HomographyStn()
+        if layout in SHARED_WARPS:
+            self.image_stn = SHARED_WARPS[layout]()
         elif count := AFFINE_LAYOUTS.index(layout):
             shapes, observation = self.encoder.feature_shapes, model.config.observation
             if count > len(shapes) + 1:

@@ -38,6 +38,13 @@ def sampling_grid(matrices: Tensor, images: Tensor) -> Tensor:
     return grid.reshape(-1, height, width, 2).expand(count, -1, -1, -1)
 
 
+def affine_grid(matrices: Tensor, images: Tensor) -> Tensor:
+    """As `sampling_grid`, for (batch, 2, 3) matrices."""
+    _, _, height, width = map(int, images.shape)
+    grid = _centres(height, width, images.device) @ matrices[..., :2].transpose(1, 2) + matrices[:, None, :, 2]
+    return grid.reshape(-1, height, width, 2)
+
+
 def warp(images: Tensor, matrices: Tensor) -> Tensor:
     """Resample (batch, 3, height, width) images in [0, 1]; what they do not cover turns grey."""
     return F.grid_sample(images - UNSEEN_GREY, sampling_grid(matrices, images), align_corners=False) + UNSEEN_GREY

@@ -1,22 +1,17 @@
 """The warm-started STN's localiser: from one frame, the warp back to the training view."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from movie_ros.model.homography import from_offsets, normalised, warp
-from movie_ros.model.layers import zeroed
+from movie_ros.model.layers import shrunk, zeroed
 
 THUMBNAIL_PX = 42
 PASSES = 3
 
 
 def thumbnails(images: Tensor) -> Tensor:
-    """Average by whole pixels as far as that goes, then resample the rest of the way."""
-    pooled = F.avg_pool2d(images, [max(int(side) // THUMBNAIL_PX, 1) for side in images.shape[-2:]])
-    if pooled.shape[-2:] == (THUMBNAIL_PX, THUMBNAIL_PX):
-        return pooled
-    return F.interpolate(pooled, THUMBNAIL_PX, mode="bilinear")
+    return shrunk(images, THUMBNAIL_PX)
 
 
 class Localiser(nn.Module):

@@ -24,7 +24,7 @@ class Preparation(nn.Module):
         super().__init__()
         states = len(config.observation.state)
         self.localiser = Localiser()
-        # Reads the robot's standardised state from a latent.
+        # Reads the robot's standardised state from the encoder's output.
         self.probe = mlp(config.backbone.latent_size, 64, states) if states else None
         self.register_buffer("starts", torch.eye(3).repeat(START_COUNT, 1, 1))
         self.register_buffer("landmarks", torch.zeros(LANDMARK_COUNT, 2))

@@ -1,12 +1,12 @@
-"""Spatial transformers: MoVie's affine ones, and the homography that `live` uses."""
+"""Spatial transformers: MoVie's affine ones, and the two that `live` uses."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from movie_ros.core.errors import ConfigError
-from movie_ros.model.homography import from_offsets, sampling_grid, warp
-from movie_ros.model.layers import zeroed
+from movie_ros.model.homography import affine_grid, from_offsets, warp
+from movie_ros.model.layers import shrunk, zeroed
 from movie_ros.model.localiser import Localiser
 
 # Localisers by the smallest input side they suit: (channels, kernel, stride, pool) for each of two
@@ -25,6 +25,24 @@ FEATURE_LOCALISERS: dict[int, tuple[Stage, Stage]] = {
     12: ((16, 3, 1, 2), (10, 3, 1, 2)),
     4: ((16, 3, 1, 1), (10, 1, 1, 2)),
 }
+
+OFFSET_PENALTY = 10.0
+# A zoom, a turn, two slides, a stretch, a shear and two perspectives, each as a homography's eight offsets.
+MOTIONS = torch.tensor(
+    [
+        [1.0, 0, 0, 0, 1, 0, 0, 0],
+        [0, -1, 0, 1, 0, 0, 0, 0],
+        [0, 0, 1, 0, 0, 0, 0, 0],
+        [0, 0, 0, 0, 0, 1, 0, 0],
+        [1, 0, 0, 0, -1, 0, 0, 0],
+        [0, 1, 0, 1, 0, 0, 0, 0],
+        [0, 0, 0, 0, 0, 0, 1, 0],
+        [0, 0, 0, 0, 0, 0, 0, 1],
+    ]
+)
+# A plainly trained encoder misreads anything tall that a warp makes lean, so zooms and turns are far cheaper.
+MOTION_PENALTIES = torch.tensor([1.0, 1, 15, 15, 50, 50, 50, 50])
+SKETCH_SIDE, CUES = 14, 4
 
 
 class AffineStn(nn.Module):
@@ -46,26 +64,77 @@ class AffineStn(nn.Module):
         self.affine.bias.data.copy_(torch.eye(2, 3).flatten())
 
     def forward(self, images: Tensor) -> Tensor:
-        entries = self.affine(self.localiser(images))
-        matrices = torch.cat([F.pad(entries, (0, 2)), torch.ones_like(entries[:, :1])], 1).view(-1, 3, 3)
-        return F.grid_sample(images, sampling_grid(matrices, images), align_corners=False)
+        matrices = self.affine(self.localiser(images)).view(-1, 2, 3)
+        return F.grid_sample(images, affine_grid(matrices, images), align_corners=False)
 
 
-class HomographyStn(nn.Module):
-    """A warp shared by all frames, which the localiser may correct for each one."""
+class SharedWarp(nn.Module):
+    """One homography for all frames: a start that a search chose, and offsets that gradients find."""
 
     start: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.offsets = nn.Parameter(torch.zeros(8))
+        self.register_buffer("start", torch.eye(3))
+
+    def aim(self, start: Tensor, *, follows: bool) -> None:
+        self.start.copy_(start)
+        for learned in self.parameters(recurse=False):
+            learned.zero_()
+
+    def penalty(self) -> Tensor:
+        """Keeps still the parts of a warp that the arm's path says nothing about."""
+        return OFFSET_PENALTY * self.offsets.square().sum()
+
+
+class HomographyStn(SharedWarp):
+    """For a prepared model: its localiser may correct the warp on each frame."""
+
     follows: Tensor  # 1 to run the localiser from `start` on each frame, 0 to use `start` itself
 
     def __init__(self) -> None:
         super().__init__()
         self.localiser = Localiser()
-        self.offsets = nn.Parameter(torch.zeros(8))
-        self.register_buffer("start", torch.eye(3))
         self.register_buffer("follows", torch.ones(()))
+
+    def aim(self, start: Tensor, *, follows: bool) -> None:
+        super().aim(start, follows=follows)
+        self.follows.fill_(follows)
 
     def forward(self, images: Tensor) -> Tensor:
         coarse = self.start[None]
         if torch.jit.is_tracing() or self.follows:  # a traced graph must hold both cases
             coarse = torch.where(self.follows != 0, self.localiser(images, coarse), coarse)
         return warp(images, coarse @ from_offsets(self.offsets))
+
+
+class SteadyingStn(SharedWarp):
+    """For a model with nothing prepared: the warp varies linearly with a few cues in a sketch of each frame."""
+
+    usual_sketch: Tensor
+    cue_patterns: Tensor  # zero while the camera stands still
+    motions: Tensor
+    motion_penalties: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.gains = nn.Parameter(torch.zeros(CUES, 8))
+        self.register_buffer("usual_sketch", torch.zeros(3 * SKETCH_SIDE**2))
+        self.register_buffer("cue_patterns", torch.zeros(3 * SKETCH_SIDE**2, CUES))
+        self.register_buffer("motions", MOTIONS.clone(), persistent=False)
+        self.register_buffer("motion_penalties", MOTION_PENALTIES.clone(), persistent=False)
+
+    def penalty(self) -> Tensor:
+        return (self.offsets.square() + self.gains.square().sum(0)) @ self.motion_penalties
+
+    def amounts(self, sketches: Tensor) -> Tensor:
+        """(batch, 8): how much of each of `MOTIONS`."""
+        return self.offsets + ((sketches - self.usual_sketch) @ self.cue_patterns).clamp(-3, 3) @ self.gains
+
+    def forward(self, images: Tensor) -> Tensor:
+        return warp(images, self.start @ from_offsets(self.amounts(sketches(images).flatten(1)) @ self.motions))
+
+
+def sketches(images: Tensor) -> Tensor:
+    return shrunk(images, SKETCH_SIDE)

@@ -46,8 +46,8 @@ class Mppi(nn.Module):
         policy_noise: Tensor,
         terminal_noise: Tensor,
         pick: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Returns the action, the final mean, and the candidates' average value.
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Returns the action, the final mean, the candidates' average value, and the first step's final spread.
 
         The noises are unit Gaussian and `pick` is uniform in [0, 1). `recent_actions` are the
         last commands, oldest first. A non-finite average value means that the action is arbitrary.
@@ -58,7 +58,7 @@ class Mppi(nn.Module):
         if config.iterations == 0:
             wanted = self.world.policy(latent, torch.zeros_like(previous), 0.0)
             action = self._reachable(self._capped(wanted), previous)
-            return action[0], mean, self.world.value(latent, action).mean()
+            return action[0], mean, self.world.value(latent, action).mean(), torch.full_like(mean[0], config.start_std)
 
         proposals = self._policy_sequences(latent, previous, policy_noise)
         std, total_value = torch.full_like(mean, config.start_std), torch.zeros_like(pick[0])
@@ -82,7 +82,7 @@ class Mppi(nn.Module):
         if config.execute == "sampled_elite":
             chosen = (weights.cumsum(0) < pick).sum().clamp(max=config.elites - 1)
             action = elites[0].index_select(0, chosen[None])[0]
-        return action.clamp(-1, 1), mean, total_value / config.iterations
+        return action.clamp(-1, 1), mean, total_value / config.iterations, std[0]
 
     def _capped(self, wanted: Tensor) -> Tensor:
         wanted = wanted.clamp(-1, 1)

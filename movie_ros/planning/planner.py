@@ -20,6 +20,7 @@ class Planner:
         self._shapes = input_shapes(config.backbone.latent_size, config.action, config.planner)
         self._holds_on_stop = config.action.stop == "hold"
         self._recent_actions = self._zeros("recent_actions")
+        self.spread = np.zeros(config.action.size, np.float32)  # of the last plan's first action
         self.reset(seed=0)
         mppi, example = Mppi(world, config.action, config.planner).eval(), self._inputs(self._zeros("latent"))
         if backend == "auto":
@@ -42,7 +43,7 @@ class Planner:
     def plan(self, latent: Vector) -> Vector | None:
         """The next action, or `None` (stop) if the latent, the values or the action are not finite."""
         if np.isfinite(latent).all():
-            action, mean, average_value = self._run(self._inputs(latent))
+            action, mean, average_value, self.spread = self._run(self._inputs(latent))
             if np.isfinite(action).all() and np.isfinite(average_value):
                 self._mean = np.vstack([mean[1:], np.zeros_like(action)])
                 self._recent_actions = np.vstack([self._recent_actions[1:], action])

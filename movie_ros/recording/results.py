@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from statistics import fmean
 from typing import Literal
 
 import numpy as np
@@ -22,11 +23,15 @@ class EpisodeResult(BaseModel):
     # What the status said at the episode's end.
     adaptation_state: str | None = None
     view_shifted: bool | None = None
+    ended: bool = Field(default=False, exclude=True)
+
+    def over(self, most_steps: int) -> bool:
+        return self.ended or self.steps >= most_steps
 
     def add(self, outcome: Outcome) -> None:
         self.steps += 1
         self.total_reward += outcome.reward
-        self.success = outcome.success
+        self.success, self.ended = outcome.success, outcome.last
         self.success_any |= outcome.success
 
 
@@ -70,6 +75,7 @@ class RunResult(BaseModel):
     seed: int
     model_hash: str
     settings: dict[str, JsonValue]
+    metric: Literal["success", "return"] = "success"  # what `score` is the mean of
     complete: bool = False  # false if the run was stopped early
     updates: int = 0
     swaps: int = 0
@@ -81,7 +87,18 @@ class RunResult(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def score(self) -> float | None:
-        return success_rate(self.episodes) if self.episodes else None
+        return fmean(map(self.score_of, self.episodes)) if self.episodes else None
+
+    def score_of(self, episode: EpisodeResult) -> float:
+        return episode.total_reward if self.metric == "return" else float(episode.success)
+
+    def score_text(self) -> str:
+        return f"return {self.score:.1f}" if self.metric == "return" else f"success {self.score:.0%}"
+
+    def progress_line(self) -> str:
+        last = self.episodes[-1]
+        verdict = f"{last.total_reward:.1f}" if self.metric == "return" else "success" if last.success else "failure"
+        return f"Episode {len(self.episodes) - 1} ({last.shift}): {verdict}; {self.score_text()} so far."
 
     def save(self, path: Path) -> None:
         """One line per field and per episode."""
@@ -89,7 +106,3 @@ class RunResult(BaseModel):
         episodes = ",\n  ".join(map(json.dumps, fields.pop("episodes")))
         lines = "".join(f" {json.dumps(name)}: {json.dumps(value)},\n" for name, value in fields.items())
         write_atomically(path, f'{{\n{lines} "episodes": [\n  {episodes}\n ]\n}}\n'.encode())
-
-
-def success_rate(episodes: list[EpisodeResult]) -> float:
-    return sum(episode.success for episode in episodes) / len(episodes)

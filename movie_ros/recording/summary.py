@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean, stdev
 
 import numpy as np
 
-from movie_ros.recording.results import EpisodeResult, RunResult, success_rate
+from movie_ros.recording.results import EpisodeResult, RunResult
 
 Z_95 = 1.96
 Key = tuple[str, str, str]  # task, shift, method variant
@@ -28,6 +29,12 @@ def paired_interval(wins: int, losses: int, count: int) -> tuple[float, float]:
     return max((difference - margin) / count_plus, -1.0), min((difference + margin) / count_plus, 1.0)
 
 
+def mean_interval(values: Sequence[float]) -> tuple[float, float]:
+    """By the normal approximation, which is too narrow for a handful of values."""
+    margin = Z_95 * stdev(values) / math.sqrt(len(values)) if len(values) > 1 else math.inf
+    return fmean(values) - margin, fmean(values) + margin
+
+
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |\n" for line in lines)
@@ -44,22 +51,38 @@ class Group:
         return {(run.seed, index): episode for run in self.runs for index, episode in enumerate(run.episodes)}
 
     @property
+    def scores(self) -> dict[tuple[int, int], float]:
+        """By seed and episode: the return, or 100 for a success."""
+        return {key: self._scale * self.runs[0].score_of(episode) for key, episode in self.episodes.items()}
+
+    @property
     def score(self) -> float:
-        return success_rate(list(self.episodes.values()))
+        return fmean(self.scores.values())
 
     @property
     def interval(self) -> tuple[float, float]:
-        return wilson_interval(sum(episode.success for episode in self.episodes.values()), len(self.episodes))
+        scores = list(self.scores.values())
+        if self.runs[0].metric == "return":
+            return mean_interval(scores)
+        low, high = wilson_interval(scores.count(100), len(scores))
+        return 100 * low, 100 * high
 
     @property
     def adapt_ms_per_step(self) -> float:
         return 1e3 * sum(run.adapt_cpu_s for run in self.runs) / sum(one.steps for one in self.episodes.values())
 
     def gain_over(self, other: "Group") -> tuple[float, float]:
-        """The 95% interval of the difference in success, on the episodes that both ran."""
-        ours, theirs = self.episodes, other.episodes
-        changes = [ours[key].success - theirs[key].success for key in ours.keys() & theirs.keys()]
-        return paired_interval(changes.count(1), changes.count(-1), len(changes))
+        """The 95% interval of the difference in score, on the episodes that both ran."""
+        ours, theirs = self.scores, other.scores
+        changes = [ours[key] - theirs[key] for key in ours.keys() & theirs.keys()]
+        if self.runs[0].metric == "return":
+            return mean_interval(changes)
+        low, high = paired_interval(changes.count(100), changes.count(-100), len(changes))
+        return 100 * low, 100 * high
+
+    @property
+    def _scale(self) -> float:
+        return 100.0 if self.runs[0].metric == "success" else 1.0
 
 
 def grouped(variants_and_runs: Iterable[tuple[str, RunResult]]) -> dict[Key, Group]:
@@ -69,38 +92,44 @@ def grouped(variants_and_runs: Iterable[tuple[str, RunResult]]) -> dict[Key, Gro
     return {key: Group(same) for key, same in runs.items()}
 
 
+def _score_name(groups: dict[Key, Group]) -> str:
+    metrics = {group.runs[0].metric for group in groups.values()}
+    return " or ".join(name for metric, name in (("success", "Success, %"), ("return", "Return")) if metric in metrics)
+
+
 def table(groups: dict[Key, Group]) -> str:
     rows = []
     for (task, shift, variant), group in groups.items():
         home, unadapted = groups.get((task, "none", "none")), groups.get((task, shift, "none"))
-        retention = f"{100 * group.score / home.score:.0f}" if home and home.score else ""
+        retention = f"{100 * group.score / home.score:.0f}" if home and home.score > 0 else ""
         gain = ""
         if unadapted and unadapted is not group:
             low, high = group.gain_over(unadapted)
-            gain = f"{100 * low:+.0f} to {100 * high:+.0f}" + (" (loses)" if high < 0 else "")
+            gain = f"{low:+.0f} to {high:+.0f}" + (" (loses)" if high < 0 else "")
         low, high = group.interval
-        success = f"{100 * group.score:.0f} ({100 * low:.0f} to {100 * high:.0f})"
+        score = f"{group.score:.0f} ({low:.0f} to {high:.0f})"
         cost = f"{group.adapt_ms_per_step:.1f}"
-        rows.append([task, shift, variant, str(len(group.episodes)), success, retention, gain, cost])
-    header = ["Task", "Shift", "Method", "Episodes", "Success, % (95% interval)", "Retention, %"]
+        rows.append([task, shift, variant, str(len(group.episodes)), score, retention, gain, cost])
+    header = ["Task", "Shift", "Method", "Episodes", f"{_score_name(groups)} (95% interval)", "Retention, %"]
     return markdown_table([*header, "Paired gain over `none`, points", "Adaptation CPU, ms per step"], rows)
 
 
 def save_curves(groups: dict[Key, Group], path: Path) -> None:
-    """Success by episode, averaged over seeds: a panel per task and shift, a line per method."""
+    """Score by episode, averaged over seeds: a panel per task and shift, a line per method."""
     from matplotlib.figure import Figure
 
     tasks, shifts, variants = (list(dict.fromkeys(key[part] for key in groups)) for part in range(3))
     figure = Figure(figsize=(4.5 * len(tasks), 0.6 + 1.8 * len(shifts)), layout="constrained")
-    panels = figure.subplots(len(shifts), len(tasks), squeeze=False, sharex=True, sharey=True)
+    panels = figure.subplots(len(shifts), len(tasks), squeeze=False, sharex=True, sharey="col")
     for (task, shift, variant), group in groups.items():
         panel = panels[shifts.index(shift), tasks.index(task)]
-        curve = 100 * np.mean([[episode.success for episode in run.episodes] for run in group.runs], axis=0)
+        curve = np.reshape(list(group.scores.values()), (len(group.runs), -1)).mean(0)
         panel.plot(range(1, len(curve) + 1), curve, ".-", color=f"C{variants.index(variant)}", label=variant)
         panel.set_title(f"{task}\n{shift}", fontsize=7, parse_math=False)
-        panel.set_ylim(-5, 105)
+        if group.runs[0].metric == "success":
+            panel.set_ylim(-5, 105)
         panel.locator_params(axis="x", integer=True)
     figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, fontsize=8)
     figure.supxlabel("episode")
-    figure.supylabel("success, %")
+    figure.supylabel(_score_name(groups))
     figure.savefig(path, dpi=90)

@@ -1,6 +1,6 @@
 """Episodes of a teacher or of the planner, with simulator state and the teacher's labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -11,23 +11,37 @@ from movie_ros.training.optimise import Progress
 
 # Each is (episodes, steps, ...); `states`, `robot_states` and `snapshots` have one more step.
 Experience = dict[str, Tensor]
-Actor = Callable[[Vector], Vector | None]
+Actor = Callable[[], Vector | None]
+SOLVED_WEIGHT = 0.3
+
+
+def slow_noise(seed: int, size: int, std: float) -> Iterator[Vector]:
+    """Noise that lasts about ten steps. An acceleration cap would filter faster noise out."""
+    rng = np.random.default_rng([seed, 2])
+    noise = rng.standard_normal(size, np.float32)
+    while True:
+        noise = 0.9 * noise + 0.436 * rng.standard_normal(size, np.float32)
+        yield std * noise
 
 
 def collect(
     env: TeachingEnvironment,
     teacher: Teacher,
-    new_actor: Callable[[int], Actor],
+    new_actor: Callable[[int], Actor] | None,
     seeds: Sequence[int],
-    noise_stds: tuple[float, ...],
+    noise_stds: Sequence[float],
     progress: Progress,
 ) -> Experience:
-    """One episode per seed, under the robot's limits and a random delay. Noise levels take turns."""
+    """One episode per seed, under the robot's limits. Noise levels take turns.
+
+    Without `new_actor` the teacher acts, and at once: unlike the planner, it cannot allow for a delay.
+    """
     episodes, successes = [], 0.0
     for index, seed in enumerate(seeds):
-        episodes.append(_episode(env, teacher, new_actor(seed), seed, noise_stds[index % len(noise_stds)]))
+        actor = new_actor(seed) if new_actor else None
+        episodes.append(_episode(env, teacher, actor, seed, noise_stds[index % len(noise_stds)]))
         successes += episodes[-1]["successes"][-1].item()
-        progress(len(episodes) / len(seeds), f"success {successes / len(episodes):.0%}")
+        progress(len(episodes) / len(seeds), {"success": successes / len(episodes)})
     return {key: torch.stack([episode[key] for episode in episodes]) for key in episodes[0]}
 
 
@@ -35,18 +49,35 @@ def joined(first: Experience, second: Experience) -> Experience:
     return {key: torch.cat([first[key], second[key]]) for key in first}
 
 
-def _episode(env: TeachingEnvironment, teacher: Teacher, actor: Actor, seed: int, noise_std: float) -> Experience:
+def step_weights(successes: Tensor) -> Tensor:
+    """How often to learn from each step. Late and solved ones mostly show the same thing."""
+    steps = successes.shape[1]
+    return torch.where(successes > 0, SOLVED_WEIGHT, 1.0) / (1 + 2 * torch.arange(steps) / steps)
+
+
+class StepSampler:
+    """Draws (episode, step) in proportion to (episodes, steps) weights."""
+
+    def __init__(self, weights: Tensor) -> None:
+        self._totals, self._steps = weights.flatten().double().cumsum(0), weights.shape[1]
+
+    def __call__(self, count: int) -> tuple[Tensor, Tensor]:
+        index = torch.searchsorted(self._totals, torch.rand(count).to(self._totals) * self._totals[-1], right=True)
+        return index // self._steps, index % self._steps
+
+
+def _episode(
+    env: TeachingEnvironment, teacher: Teacher, actor: Actor | None, seed: int, noise_std: float
+) -> Experience:
     env.reset(seed)
-    rng, delay = np.random.default_rng([seed, 2]), DelayLine(seed)
-    noise = rng.standard_normal(env.action_spec.size, np.float32)
+    delay = DelayLine(seed, env.delay_range_steps if actor else (0, 0))
+    noises = slow_noise(seed, env.action_spec.size, noise_std)
     states, robot_states, snapshots = [env.scene_state()], [env.robot_state()], [env.snapshot()]
     labels, outcomes = [], []
     for _ in range(env.episode_steps):
-        # Slow noise, since the acceleration cap would filter fast noise out.
-        noise = 0.9 * noise + 0.436 * rng.standard_normal(noise.shape, np.float32)
-        action = actor(states[-1])
-        labels.append(teacher(states[-1]))
-        outcomes.append(env.step(delay.exchange(None if action is None else action + noise_std * noise)))
+        labels.append(teacher(env.teacher_state()))
+        action = actor() if actor else labels[-1]
+        outcomes.append(env.step(delay.exchange(None if action is None else action + next(noises))))
         states.append(env.scene_state())
         robot_states.append(env.robot_state())
         snapshots.append(env.snapshot())

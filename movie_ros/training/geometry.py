@@ -14,6 +14,8 @@ from movie_ros.model.layers import pixel_centres
 
 FLAT_M = 0.008
 NEAR_SURFACE_M = 0.1
+MIN_WORK_AREA = 0.06  # of the picture
+ASSUMED_FOV_DEG = 50.0
 # The columns of a camera move. Angles are in radians; the last two are logarithms of ratios.
 AZIMUTH, ELEVATION, ROLL, PAN, TILT, DISTANCE, ZOOM = range(7)
 
@@ -37,19 +39,37 @@ class Cameras:
 class WorkSurface:
     """The plane that things move on."""
 
-    def __init__(self, depths_m: Tensor, fov_deg: float) -> None:
-        _, height, width = depths_m.shape
+    up: Tensor
+    camera_height_m: float
+    work_area: Tensor  # (points, 2), in image coordinates
+
+    def __init__(self, height_px: int, width_px: int, fov_deg: float) -> None:
         focal = 1 / math.tan(math.radians(fov_deg) / 2)
-        self.lens = torch.diag(torch.tensor([focal * height / width, focal, 1.0]))
-        centres = pixel_centres(height, width)
-        self.rays = torch.cat([centres, torch.ones(len(centres), 1)], 1) / self.lens.diag()
+        self.lens = torch.diag(torch.tensor([focal * height_px / width_px, focal, 1.0]))
+        self._centres = pixel_centres(height_px, width_px)
+        self.rays = torch.cat([self._centres, torch.ones(len(self._centres), 1)], 1) / self.lens.diag()
+
+    @classmethod
+    def measured(cls, depths_m: Tensor, fov_deg: float) -> "WorkSurface":
+        surface = cls(depths_m.shape[1], depths_m.shape[2], fov_deg)
         depths_m = depths_m.flatten(1).float()
         behind_m = depths_m.amax(0)
         clearance_m = behind_m - depths_m
         visited = ((clearance_m > FLAT_M) & (clearance_m < NEAR_SURFACE_M)).any(0)
-        self.up, self.camera_height_m = _dominant_plane((self.rays * behind_m[:, None])[visited])
-        on_surface = self.heights_m(behind_m).abs() < FLAT_M
-        self.work_area = centres[visited & on_surface]  # (points, 2), in image coordinates
+        if visited.float().mean() < MIN_WORK_AREA:  # the work is done in mid-air
+            visited = (clearance_m > FLAT_M).any(0)
+        surface.up, surface.camera_height_m = _dominant_plane((surface.rays * behind_m[:, None])[visited])
+        surface.work_area = surface._centres[visited & (surface.heights_m(behind_m).abs() < FLAT_M)]
+        return surface
+
+    @classmethod
+    def assumed(cls, frames: Tensor) -> "WorkSurface":
+        """For a camera without depth: an ordinary lens that looks down at 45° on where the picture changes."""
+        surface = cls(frames.shape[1], frames.shape[2], ASSUMED_FOV_DEG)
+        surface.up, surface.camera_height_m = torch.tensor([0.0, -1, -1]) / math.sqrt(2), 1.0
+        change = frames.float().std(0).amax(-1).flatten()
+        surface.work_area = surface._centres[change >= change.quantile(0.8)]
+        return surface
 
     def heights_m(self, depths_m: Tensor) -> Tensor:
         """(..., pixels) depths to heights above the surface."""

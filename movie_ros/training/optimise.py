@@ -1,11 +1,11 @@
 """The gradient loop that every training stage shares."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 import torch
 from torch import Tensor, nn
 
-Progress = Callable[[float, str], None]  # the fraction of the stage done, and a note
+Progress = Callable[[float, Mapping[str, float]], None]  # the fraction of the stage done, and measures by name
 
 
 def minimise(
@@ -28,4 +28,4 @@ def minimise(
         nn.utils.clip_grad_norm_(parameters, 10.0, error_if_nonfinite=True, foreach=True)
         optimiser.step()
         smoothed_loss += (loss.item() - smoothed_loss) / min(update, 100)
-        progress(update / updates, f"loss {smoothed_loss:.4f}")
+        progress(update / updates, {"loss": smoothed_loss})

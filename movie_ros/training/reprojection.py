@@ -16,14 +16,14 @@ from movie_ros.training.geometry import AZIMUTH, FLAT_M, ROLL, Cameras, WorkSurf
 # The largest moves that the localiser learns to undo in one go, by the columns of `geometry`.
 WARM_RANGE = torch.cat([torch.tensor([45.0, 20, 20, 8, 8]).deg2rad(), torch.tensor([0.33, 0.25])])
 # How far around the scene the encoder learns to bear the lean.
-FAR_AZIMUTH_RAD, FAR_ROLL_RAD = 1.6, 0.8
+FAR_AZIMUTH_RAD, FAR_ROLL_RAD, FAR_SHARE = 1.6, 0.8, 0.35
 MAX_THICKNESS_M = 0.04
 COPIES = 4
 
 
-def near_moves(count: int) -> Tensor:
-    """Moves within `WARM_RANGE`, small ones included."""
-    return WARM_RANGE * (2 * torch.rand(count, 7) - 1) * (1.4 * torch.rand(count, 1)).clamp(max=1)
+def near_moves(count: int, range_scale: float) -> Tensor:
+    """Moves within a multiple of `WARM_RANGE`, small ones included."""
+    return range_scale * WARM_RANGE * (2 * torch.rand(count, 7) - 1) * (1.4 * torch.rand(count, 1)).clamp(max=1)
 
 
 def far_moves(count: int, share: float) -> Tensor:
@@ -42,24 +42,42 @@ def relit(images: Tensor) -> Tensor:
 
 
 class Footage:
-    """Training-view frames, uint8 (count, height, width, 3), with their depth images."""
+    """Training-view frames, uint8 (count, height, width, 3). Without depth the scene is taken to be flat."""
 
-    def __init__(self, frames: Tensor, depths_m: Tensor, fov_deg: float) -> None:
-        self.frames, self._depths_m = frames, depths_m.flatten(1)
-        some = torch.linspace(0, len(frames) - 1, min(len(frames), 600)).long()
-        self.surface = WorkSurface(depths_m[some], fov_deg)
-        self._bare = self._bare_scene(some)
+    def __init__(self, frames: Tensor, surface: WorkSurface | None = None, range_scale: float = 1.0) -> None:
+        self.frames, self._range_scale = frames, range_scale
+        self.surface = surface or WorkSurface.assumed(frames[_spread(len(frames))])
 
-    def draw_cameras(self, count: int, far_share: float) -> tuple[Cameras, Tensor]:
+    def draw_cameras(self, count: int) -> tuple[Cameras, Tensor]:
         """Cameras that keep most of the work area in view, each with a rough guess of its homography."""
-        far, pivots = far_moves(2 * count, far_share), 0.5 + 0.5 * torch.rand(2 * count)
-        cameras = self.surface.cameras(far + near_moves(2 * count), pivots)
-        in_view = (project(cameras.homography, self.surface.work_area[::16]).abs().amax(-1) < 1).float().mean(1)
+        far, pivots = far_moves(2 * count, FAR_SHARE * self._range_scale**2), 0.5 + 0.5 * torch.rand(2 * count)
+        cameras = self.surface.cameras(far + near_moves(2 * count, self._range_scale), pivots)
+        in_view = (
+            (
+                project(cameras.homography, self.surface.work_area[:: len(self.surface.work_area) // 64 + 1])
+                .abs()
+                .amax(-1)
+                < 1
+            )
+            .float()
+            .mean(1)
+        )
         kept = (in_view < 0.75).float().argsort(stable=True)[:count]
         return cameras[kept], self.surface.cameras(far[kept], pivots[kept]).homography
 
     def seen_from(self, index: Tensor, cameras: Cameras) -> Tensor:
         """Frames `index` as `cameras` would see them: (batch, 3, height, width) in [0, 1]."""
+        return _flat_part(to_images(self.frames[index]), cameras.homography)
+
+
+class DepthFootage(Footage):
+    def __init__(self, frames: Tensor, depths_m: Tensor, fov_deg: float, range_scale: float = 1.0) -> None:
+        some = _spread(len(frames))
+        super().__init__(frames, WorkSurface.measured(depths_m[some], fov_deg), range_scale)
+        self._depths_m = depths_m.flatten(1)
+        self._bare = self._bare_scene(some)
+
+    def seen_from(self, index: Tensor, cameras: Cameras) -> Tensor:
         frames, depths_m = self.frames[index], self._depths_m[index].float()
         heights_m = self.surface.heights_m(depths_m)
         raised = heights_m > FLAT_M
@@ -84,6 +102,10 @@ class Footage:
         usual = frames.masked_fill(raised.view(*frames.shape[:3], 1), torch.nan).nanmedian(0).values
         hidden = usual[..., 0].isnan().byte().numpy()
         return torch.from_numpy(cv2.inpaint(usual.nan_to_num().byte().numpy(), hidden, 2, cv2.INPAINT_TELEA))
+
+
+def _spread(count: int) -> Tensor:
+    return torch.linspace(0, count - 1, min(count, 600)).long()
 
 
 def _flat_part(images: Tensor, homographies: Tensor) -> Tensor:

@@ -1,10 +1,10 @@
 """Keeps each finished stage on disk, so that a killed training resumes after it."""
 
 import json
+import shutil
 import time
 import zlib
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,30 +15,60 @@ from torch import Tensor, nn
 from movie_ros.core.errors import ConfigError
 from movie_ros.core.files import write_atomically
 from movie_ros.model.tensors import tensors_of
+from movie_ros.training.curves import Curves
 from movie_ros.training.optimise import Progress
 
 Network = TypeVar("Network", bound=nn.Module)
-StageProgress = Callable[[str, float, str], None]  # `Progress`, after the stage's name
+Show = Callable[[str, float, str], None]  # a stage's name, the fraction done, and a note
 CPU_S = "_cpu_s"
+POINTS_PER_CURVE = 50
+
+
+def _note(measures: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {value:.3g}" for name, value in measures.items())
 
 
 class Stages:
     """Each stage is seeded by its name, so a resumed training gives the same model as an unbroken one."""
 
-    def __init__(self, folder: Path, seed: int, identity: Mapping[str, object], progress: StageProgress) -> None:
-        self._folder, self._seed, self._progress = folder, seed, progress
+    def __init__(self, out: Path, seed: int, identity: Mapping[str, object], show: Show, device: str = "cpu") -> None:
+        self.folder, self.seed, self.device, self._show = out / "unfinished", seed, device, show
         self.cpu_s = 0.0
-        marker, content = folder / "training.json", json.dumps({"seed": seed, **identity}).encode()
-        if marker.exists() and marker.read_bytes() != content:
-            raise ConfigError(f"{folder} holds an unfinished training with other settings. Repeat them, or delete it.")
+        marker, content = self.folder / "training.json", json.dumps({"seed": seed, **identity}).encode()
+        resuming = marker.exists()
+        if resuming and marker.read_bytes() != content and any(self.folder.glob("*.safetensors")):
+            raise ConfigError(
+                f"{self.folder} holds an unfinished training with other settings. Repeat them, or delete it."
+            )
         write_atomically(marker, content)
+        self._curves = Curves(out, resuming=resuming)
+        self._points: dict[str, int] = {}
+        self._latest = ""
+
+    def finish(self) -> None:
+        self._curves.draw()
+        shutil.rmtree(self.folder)
 
     def begin(self, name: str) -> Progress:
-        torch.manual_seed(zlib.crc32(f"{self._seed} {name}".encode()))
-        return partial(self._progress, name)
+        torch.manual_seed(zlib.crc32(f"{self.seed} {name}".encode()))
+        return self.progress(name)
+
+    def progress(self, name: str) -> Progress:
+        def report(fraction: float, measures: Mapping[str, float]) -> None:
+            self._show(name, fraction, _note(measures) + self._latest)
+            if (point := int(fraction * POINTS_PER_CURVE)) > self._points.get(name, 0):
+                self._points[name] = point
+                self._curves.add(name, point / POINTS_PER_CURVE, measures)
+
+        return report
+
+    def evaluated(self, at: float, measures: Mapping[str, float]) -> None:
+        self._latest = f" (last evaluation: {_note(measures)})"
+        self._curves.add("evaluation", at, measures)
+        self._curves.draw()
 
     def tensors(self, name: str, make: Callable[[Progress], dict[str, Tensor]]) -> dict[str, Tensor]:
-        path = self._folder / f"{name.replace(' ', '_')}.safetensors"
+        path = self.folder / f"{name.replace(' ', '_')}.safetensors"
         if not path.exists():
             started_s = time.process_time()
             made = make(self.begin(name))
@@ -50,9 +80,11 @@ class Stages:
         return tensors
 
     def network(self, name: str, build: Callable[[], Network], fit: Callable[[Network, Progress], None]) -> Network:
+        """`fit` gets the network on the training device. It is returned on the CPU."""
+
         def make(progress: Progress) -> dict[str, Tensor]:
-            fit(network, progress)
-            return tensors_of(network)
+            fit(network.requires_grad_().to(self.device), progress)
+            return tensors_of(network.cpu())
 
         self.begin(f"{name} weights")
         network = build()

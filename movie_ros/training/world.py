@@ -1,58 +1,90 @@
-"""Trains TD-MPC's heads on simulator state, which costs a small part of training on pixels."""
+"""Trains the world model's heads on a few numbers per step, which costs a small part of training on pixels."""
 
 import copy
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from movie_ros.model.backbones import BACKBONES
+from movie_ros.model.backbones import BACKBONES, WorldModel
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.layers import mlp
-from movie_ros.training.experience import Experience
+from movie_ros.training.experience import Experience, StepSampler
 from movie_ros.training.optimise import Progress, minimise
 
 BATCH = 128
-STATE_NOISE_STD = 0.03  # about the pixel encoder's error, so that the heads bear it
 STEP_DECAY = 0.7
+MIN_SPREAD = 0.02  # a channel that hardly varies is not magnified further
 
 
 class StateModel(nn.Module):
-    """A world model that reads scene state. Its encoder is only a target for the pixel encoder."""
+    """A world model that reads scene state. Its encoder ends up as the last layers of the pixel encoder."""
 
-    def __init__(self, config: ModelConfig, state_size: int) -> None:
+    robot_mean: Tensor
+    robot_std: Tensor
+
+    def __init__(self, config: ModelConfig, data: Experience) -> None:
         super().__init__()
-        backbone = config.backbone
-        self.encoder = mlp(state_size, backbone.width, backbone.width, backbone.latent_size)
+        backbone, robot_states = config.backbone, data["robot_states"].flatten(0, 1)
+        self.encoder = mlp(data["states"].shape[-1], backbone.width, backbone.width, backbone.latent_size)
         self.world = BACKBONES[backbone.kind](config)
+        mean = robot_states.mean(0)
+        self.register_buffer("robot_mean", mean)
+        self.register_buffer("robot_std", (robot_states - mean).square().mean(0).sqrt().clamp(min=MIN_SPREAD))
+
+    def forward(self, states: Tensor, robot_states: Tensor) -> Tensor:
+        return self.world.latent(self.encoder(states), (robot_states - self.robot_mean) / self.robot_std)
+
+    @torch.no_grad()
+    def deployed(self) -> WorldModel:
+        """The world model, taking the robot's state in its own units."""
+        world = copy.deepcopy(self.world)
+        if world.takes_state:
+            weight, bias = world.state_encoder[0].parameters()
+            bias.sub_(weight.div_(self.robot_std) @ self.robot_mean)
+        return world
 
 
-def fit_world(model: StateModel, data: Experience, config: ModelConfig, updates: int, progress: Progress) -> None:
-    """TD-MPC's consistency, reward and value losses; the policy head clones the teacher."""
+@dataclass(frozen=True)
+class Lessons:
+    data: Experience
+    step_weights: Tensor  # (episodes, steps); zero where an episode has ended
+    cloning_weights: Tensor  # (episodes,)
+    misreading_std: Tensor  # the pixel encoder's error in each state, which the heads must bear
+
+
+def fit_world(model: StateModel, lessons: Lessons, config: ModelConfig, updates: int, progress: Progress) -> None:
+    """TD-MPC's consistency, reward and value losses; the policy head clones the labels."""
     horizon, world, target = config.planner.horizon, model.world, copy.deepcopy(model).requires_grad_(False)
-    episodes, steps = data["rewards"].shape
-    step_weights = STEP_DECAY ** torch.arange(horizon)[:, None]
-    no_noise = torch.zeros(config.action.size)
+    device, weights = model.robot_mean.device, lessons.step_weights
+    data = {name: tensor.to(device) for name, tensor in lessons.data.items()}
+    sample = StepSampler(weights[:, : weights.shape[1] - horizon + 1] * (weights[:, horizon - 1 :] > 0))
+    decay = STEP_DECAY ** torch.arange(horizon, device=device)[:, None]
+    no_noise = torch.zeros(config.action.size, device=device)
+    # An axis that moves little is usually one that needs precision.
+    precision = 0.25 / data["labels"].flatten(0, 1).var(0).clamp(min=0.1**2)
+    cloning_weights, misreading_std = lessons.cloning_weights.to(device), lessons.misreading_std.to(device)
 
     def loss() -> Tensor:
         with torch.no_grad():
             torch._foreach_lerp_(list(target.parameters()), list(model.parameters()), 0.02)
-            episode = torch.randint(episodes, (BATCH,))
-            # Early steps more often: late ones mostly show a finished task.
-            step = (torch.rand(BATCH) ** 1.3 * (steps - horizon + 1)).long() + torch.arange(horizon)[:, None]
+            episode, first = sample(BATCH)
+            step = first + torch.arange(horizon)[:, None]
             actions, rewards = data["actions"][episode, step], data["rewards"][episode, step]
-            next_latents = target.encoder(data["states"][episode, step + 1])
+            next_latents = target(data["states"][episode, step + 1], data["robot_states"][episode, step + 1])
             next_values = target.world.values(next_latents, world.policy(next_latents, no_noise, 0.0)).mean(0)
             returns = rewards + config.planner.discount * next_values
-            first_state = data["states"][episode, step[0]]
-        rollout = [model.encoder(first_state + STATE_NOISE_STD * torch.randn_like(first_state))]
+            state = data["states"][episode, first]
+        rollout = [model(state + misreading_std * torch.randn_like(state), data["robot_states"][episode, first])]
         for action in actions:
             rollout.append(world.next(rollout[-1], action))
         latents = torch.stack(rollout)
         consistency = (latents[1:] - next_latents).square().mean(-1)
         reward = (world.reward(latents[:-1], actions) - rewards).square()
         value = (world.values(latents[:-1], actions) - returns).square().mean(0)
-        cloning = (world.policy(latents[:-1], no_noise, 0.0) - data["labels"][episode, step]).square().mean(-1)
+        misses = world.policy(latents[:-1], no_noise, 0.0) - data["labels"][episode, step]
+        cloning = cloning_weights[episode] * (precision * misses.square()).mean(-1)
         total: Tensor = 20 * consistency + 2 * reward + 0.1 * value + cloning
-        return (step_weights * total).mean()
+        return (decay * total).mean()
 
     minimise(loss, model.parameters(), updates, 1.5e-3, progress)

@@ -1,6 +1,6 @@
 """Which shift each episode of a run has."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from movie_ros.core.errors import ConfigError
 from sim_bridge.shifts import NamedShift, parse_shift
@@ -21,6 +21,9 @@ class Schedule:
             if episodes is not None and int(number) >= episodes:
                 raise ConfigError(f"{change!r} would never happen: episodes count from 0 to {episodes - 1}.")
             self._changes[int(number)] = parse_shift(name)
+
+    def __iter__(self) -> Iterator[NamedShift]:
+        return iter([*self._changes.values(), self._first])
 
     def at(self, episode: int) -> NamedShift:
         begun = [start for start in self._changes if start <= episode]

@@ -1,16 +1,21 @@
-"""The simulated tasks by name."""
+"""The simulated tasks by name, and users' Gymnasium environments by import path."""
 
 import pkgutil
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol, cast
 
-from movie_ros.core.environment import Frame, Teacher, TeachingEnvironment
-from movie_ros.core.errors import look_up
+from movie_ros.core.environment import Environment, Frame, Teacher, TeachingEnvironment
+from movie_ros.core.errors import ConfigError, require_known
+from movie_ros.core.plugins import is_import_path
 from sim_bridge.rendering import select_gl
 from sim_bridge.shifts import NamedShift, parse_shift
+from sim_bridge.teachers.dapg import load_teacher
 
 
-class Simulation(TeachingEnvironment, Protocol):
+class Simulation(Environment, Protocol):
     shift: NamedShift  # takes effect at the next reset or step
 
     def portrait(self, side_px: int) -> Frame: ...
@@ -20,29 +25,73 @@ class Simulation(TeachingEnvironment, Protocol):
 
 @dataclass(frozen=True)
 class TaskEntry:
-    """As `module:name`, so that listing tasks imports no simulator."""
+    """Names are `module:name`, so that listing tasks imports no simulator."""
 
     environment: str
-    teacher: str
+    teacher: str | None = None  # without one, the user supplies DAPG's
+    recipe: Mapping[str, object] = field(default_factory=dict)  # where the fast recipe differs from its defaults
+    package: str = "mujoco"
+
+
+def _xarm(module: str, name: str, **recipe: object) -> TaskEntry:
+    return TaskEntry(f"sim_bridge.tasks.xarm.{module}:{name}", f"sim_bridge.teachers.xarm:{module}", recipe)
+
+
+def _adroit(name: str, **recipe: object) -> TaskEntry:
+    hand = {"action_noise": 0.07, "camera_range": 0.6, "practice_prior": 1, "frames": 16000, "teacher_episodes": 600}
+    return TaskEntry(f"sim_bridge.tasks.adroit.{name.lower()}:{name}", None, hand | recipe, "gymnasium_robotics")
 
 
 TASKS = {
-    "xarm-reach": TaskEntry("sim_bridge.tasks.xarm.reach:Reach", "sim_bridge.teachers.xarm:reach"),
-    "xarm-push": TaskEntry("sim_bridge.tasks.xarm.push:Push", "sim_bridge.teachers.xarm:push"),
+    "xarm-reach": _xarm("reach", "Reach"),
+    "xarm-push": _xarm("push", "Push"),
+    "xarm-peg-in-box": _xarm("peg_in_box", "PegInBox", action_noise=0.5, camera_range=0.8),
+    "xarm-hammer": _xarm("hammer", "Hammer", action_noise=0.5, camera_range=0.8),
+    "adroit-door": _adroit("Door"),
+    "adroit-hammer": _adroit("Hammer"),
+    "adroit-pen": _adroit("Pen", action_noise=0.2, teacher_episodes=1500, planner_episodes=300),
 }
 
 
+def require_task(task: str) -> None:
+    if not is_import_path(task):
+        require_known("task", task, TASKS, also="or a Gymnasium environment as module:name")
+
+
 def make_env(task: str, shift: str = "none") -> Simulation:
-    entry, parsed_shift = look_up("task", task, TASKS), parse_shift(shift)
-    select_gl()
-    env: Simulation = pkgutil.resolve_name(entry.environment)()
+    require_task(task)
+    parsed_shift, entry = parse_shift(shift), TASKS.get(task)
+    package = entry.package if entry else "gymnasium"
+    if not find_spec(package):
+        raise ConfigError(f"The task {task!r} needs {package}: install the [sim] extra.")
+    if find_spec("mujoco"):  # a user's environment may draw in some other way
+        select_gl()
+    env: Simulation
+    if entry:
+        env = pkgutil.resolve_name(entry.environment)()
+    else:
+        from sim_bridge.tasks.gym import GymTask
+
+        env = GymTask(task)
     env.shift = parsed_shift
     env.reset(0)
     return env
 
 
-def teacher_of(task: str) -> Teacher:
-    entry = look_up("task", task, TASKS)
-    select_gl()
-    teacher: Teacher = pkgutil.resolve_name(entry.teacher)
-    return teacher
+def teaching(task: str, env: Simulation) -> TeachingEnvironment:
+    if is_import_path(task):
+        raise ConfigError(f"{task} has no teacher. Train it with recipe tdmpc or tdmpc2, and collect with --model.")
+    return cast(TeachingEnvironment, env)
+
+
+def teacher_of(task: str, env: TeachingEnvironment, file: Path | None = None) -> Teacher:
+    if name := TASKS[task].teacher:
+        if file:
+            raise ConfigError(f"{task} has its own teacher. Leave out --teacher.")
+        teacher: Teacher = pkgutil.resolve_name(name)
+        return teacher
+    if not file:
+        raise ConfigError(
+            f"{task} needs DAPG's expert policy: give its .npz file with --teacher. See docs/training.md."
+        )
+    return load_teacher(file, len(env.teacher_state()), env.action_spec.size)

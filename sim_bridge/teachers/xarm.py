@@ -5,6 +5,7 @@ import numpy as np
 from movie_ros.core.environment import Vector
 from movie_ros.robots.limiter import Coordinates, shortened
 from sim_bridge.tasks.xarm.cell import LIMITS, SPAN_M
+from sim_bridge.tasks.xarm.hammer import SUCCESS_PROUD_M
 from sim_bridge.tasks.xarm.push import CONTACT_DISTANCE_M
 
 # Low enough to stay damped with two periods of delay.
@@ -41,3 +42,25 @@ def push(scene_state: Vector) -> Vector:
     aligned = np.clip((0.6 - abs(bearing_rad)) / 0.3, 0, 1)
     unfinished = np.clip((distance_m - 0.015) / 0.022, 0, 1)
     return _as_action(unfinished * (aligned * pushing_m_s + (1 - aligned) * circling_m_s))
+
+
+def _hover_then_descend(to_target_m: Coordinates, height_m: float, hover_m: float, tolerance_m: float) -> Vector:
+    """Travel at `hover_m`, rising first if need be, and go down to zero when within `tolerance_m`."""
+    distance_m = float(np.linalg.norm(to_target_m))
+    astray = np.clip(2 * distance_m / tolerance_m - 1, 0, 1)
+    climb_m = astray * hover_m - height_m - (1 - astray) * 0.01
+    blocked = np.clip(astray * climb_m / 0.03 - 0.5, 0, 1)
+    across_m_s = shortened(REACH_GAIN_PER_S * to_target_m, LIMITS.speed_m_s) * (1 - blocked)
+    return _as_action(np.append(across_m_s, REACH_GAIN_PER_S * climb_m))
+
+
+def peg_in_box(scene_state: Vector) -> Vector:
+    state_m = scene_state.astype(np.float64) * SPAN_M
+    return _hover_then_descend(state_m[5:7] / 3, state_m[2] / 2, hover_m=0.11, tolerance_m=0.04)
+
+
+def hammer(scene_state: Vector) -> Vector:
+    state_m = scene_state.astype(np.float64) * SPAN_M
+    proud_m = state_m[7:].max() / 3
+    action = _hover_then_descend(state_m[5:7] / 3, state_m[2] / 3, hover_m=proud_m + 0.03, tolerance_m=0.03)
+    return np.asarray(action * min(3 * proud_m / SUCCESS_PROUD_M, 1.0), np.float32)

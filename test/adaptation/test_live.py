@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from movie_ros import ConfigError
+from movie_ros import ConfigError, load_model
 from movie_ros.adaptation.buffer import Batch, SpanCutter
 from movie_ros.adaptation.guard import Guard
 from movie_ros.adaptation.learner import Learner
@@ -18,7 +18,7 @@ from movie_ros.adaptation.settings import LiveSettings, MovieSettings
 from movie_ros.adaptation.warm import warm_eyes
 from movie_ros.cli.demo import KNOCK
 from movie_ros.core.pairing import Observation, Transition
-from movie_ros.model.homography import from_offsets
+from movie_ros.model.catalog import shipped_models
 from movie_ros.model.layers import to_images
 from movie_ros.model.weights import Packet, Wardrobe
 from support import packet_of, teacher_transitions
@@ -48,7 +48,9 @@ def latent_error(model, packet, shift):
     """An oracle: the distance to the latent of the same scene on the training view, in standard deviations."""
     shifted, home = (torch.from_numpy(np.stack([t.after.stack for t in stream(s, 50)[::5]])) for s in (shift, "none"))
     seen = Wardrobe(model).filled(Packet.from_bytes(packet))(shifted)
-    return ((seen - model.encoder(to_images(home))).square().mean(1) / model.preparation.latent_variance).sqrt().mean()
+    truth = model.encoder(to_images(home))
+    variance = model.preparation.latent_variance if model.preparation else truth.var(0).mean()
+    return ((seen - truth).square().mean(1) / variance).sqrt().mean()
 
 
 def repainted(transitions, paint):
@@ -56,9 +58,9 @@ def repainted(transitions, paint):
     return [Transition(a, step.action, b) for a, step, b in zip(ends, transitions[1:], ends[1:], strict=False)]
 
 
-def spans_of(transitions):
+def spans_of(transitions, action):
     cutter = SpanCutter(SPAN_STEPS)
-    return [span for span in map(cutter.add, transitions) if span and shows_motion(span)]
+    return [span for span in map(cutter.add, transitions) if span and shows_motion(span, action)]
 
 
 def test_it_recovers_from_a_knock_that_defeats_the_warm_start_and_rolls_back(reach_model):
@@ -84,12 +86,12 @@ def test_a_learner_with_time_for_one_update_in_five_steps_still_recovers(reach_m
     assert latent_error(reach_model, learner.take_packet(), KNOCK) < 0.3
 
 
-def test_the_dynamics_loss_alone_undoes_a_turned_camera_with_nothing_prepared(reach_model):
-    learner = live(replace(reach_model, preparation=None))
-    tensors = Packet.from_bytes(feed(learner, stream("pose:roll_deg=30", episodes=6))[-1]).tensors
-    warp = tensors["image_stn.start"] @ from_offsets(tensors["image_stn.offsets"])
-    turn_deg = torch.atan2(warp[1, 0] - warp[0, 1], warp[0, 0] + warp[1, 1]).rad2deg()
-    assert turn_deg.item() == pytest.approx(30, abs=10)
+@pytest.mark.parametrize(("shift", "follows"), [("fov", False), ("pose:roll_deg=45", False), ("shaking", True)])
+def test_with_nothing_prepared_it_learns_a_warp_that_follows_only_a_moving_camera(shift, follows):
+    model = load_model(shipped_models()["xarm-reach"].parent / "plain/xarm-reach")
+    first, *_, last = feed(live(model), stream(shift, episodes=6))
+    assert latent_error(model, last, shift) < (0.85 if follows else 0.5) * latent_error(model, first, shift)
+    assert Packet.from_bytes(last).tensors["image_stn.gains"].any() == follows
 
 
 def test_an_unchanged_view_settles_and_is_left_alone(reach_model):
@@ -126,7 +128,7 @@ def test_the_guard_lets_no_harm_through(fault, reach_model):
 def test_the_guard_refuses_collapsed_eyes_although_their_dynamics_loss_is_lower(reach_model):
     """With no state term to expose them, and on a view that the published eyes cannot read."""
     objective = Objective(reach_model.world, reach_model.preparation, (1.0, 0.0), "cpu")
-    batch = Batch.of(spans_of(stream("pose:roll_deg=150+shaking"))[::4], "cpu")
+    batch = Batch.of(spans_of(stream("pose:roll_deg=150+shaking"), reach_model.config.action)[::4], "cpu")
     collapsed, published = Rival(warm_eyes(reach_model)), Rival(warm_eyes(reach_model))
     last_layer = collapsed.eyes.encoder.head[-1]
     last_layer.bias.copy_(reach_model.encoder(to_images(torch.from_numpy(stream("none")[9].after.stack))[None])[0])

@@ -9,9 +9,10 @@ from movie_ros.adaptation.settings import MovieSettings, resolve_settings
 from movie_ros.core.pairing import Observation, Transition
 from movie_ros.model.catalog import shipped_models
 from movie_ros.model.layers import to_images
+from movie_ros.model.published import PUBLISHED
 from movie_ros.model.tensors import tensors_of
 from movie_ros.model.weights import Packet
-from support import PUBLISHED, random_frame, random_model, teacher_transitions
+from support import random_frame, random_model, teacher_transitions
 
 
 @pytest.fixture(scope="module")

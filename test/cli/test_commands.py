@@ -3,7 +3,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import imageio.v3 as imageio
 import pytest
@@ -19,7 +18,8 @@ REACH = ["eval", "--task", "xarm-reach"]
 
 def test_list_names_everything():
     names = json.loads(run_command("list", "--json").stdout)
-    assert set(names["tasks"]) == set(names["models"]) == {"xarm-reach", "xarm-push"}
+    assert set(names["tasks"]) >= set(names["models"]) >= {"xarm-reach", "xarm-push", "adroit-door"}
+    assert {"xarm-peg-in-box", "xarm-hammer", "adroit-hammer", "adroit-pen"} <= set(names["tasks"])
     assert {"none", "novel", "moving", "shaking", "fov"} <= set(names["shifts"])
     assert set(names["methods"]) == {"none", "dm", "idm", "movie", "warm", "live"}
 
@@ -49,6 +49,8 @@ def test_eval_gives_the_same_result_twice(tmp_path):
         ([*REACH, "--video", "run.avi"], [".mp4"]),
         ([*REACH, "--method", "nowhere:Mine"], ["PYTHONPATH"]),
         (["train", "--task", "xarm-reach", "--out", shipped_models()["xarm-reach"]], ["--overwrite"]),
+        (["train", "--task", "adroit-door"], ["--teacher"]),
+        (["train", "--task", "xarm-reach", "--size", "published"], ["no --size", "tdmpc, modem, tdmpc2"]),
         (["launch", "simm.launch.py"], ["sim.launch.py, novel_view.launch.py"]),
         (["launch", "sim.launch.py", "task=xarm-push"], ["name:=value"]),
     ],
@@ -64,8 +66,7 @@ def test_a_model_for_another_robot_names_the_field(tmp_path):
         sim_bridge.evaluate("xarm-reach", model=path.parent)
 
 
-def test_the_example_method_and_shift_load_by_name(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+def test_the_example_method_and_shift_load_by_name(examples):
     common = {"episodes": 2, "shift_at": ["1:pad:Creep"], "backend": "torch"}
     result = sim_bridge.evaluate("xarm-reach", method="pad:Pad", settings={"pretrain_steps": 50, "batch": 2}, **common)
     assert (result.updates, result.settings["pretrain_steps"]) == (100, 50)

@@ -8,8 +8,9 @@ import torch
 from movie_ros import Controller, ModelError, load_model
 from movie_ros.model.catalog import shipped_models
 from movie_ros.model.folder import save_model
+from movie_ros.model.published import PUBLISHED
 from sim_bridge.tasks import TASKS
-from support import PUBLISHED, random_frame, random_model
+from support import random_frame, random_model
 
 
 @pytest.fixture

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from movie_ros.model.eyes import AFFINE_LAYOUTS, Eyes
 from movie_ros.model.homography import from_offsets, warp
+from movie_ros.model.published import PUBLISHED
 from movie_ros.model.stn import IMAGE_LOCALISERS, AffineStn
-from support import PUBLISHED, random_frame, random_model
+from support import random_frame, random_model
 
 HEIGHT, WIDTH = 72, 96
 PICTURE = cv2.resize(np.random.default_rng(0).random((9, 12, 3), np.float32), (WIDTH, HEIGHT))

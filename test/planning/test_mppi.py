@@ -7,9 +7,10 @@ import torch
 from movie_ros import ConfigError
 from movie_ros.model.config import PlannerConfig
 from movie_ros.model.layers import to_images
+from movie_ros.model.published import PUBLISHED
 from movie_ros.planning.mppi import Mppi, input_shapes
 from movie_ros.planning.planner import Planner
-from support import PUBLISHED, random_model, teacher_transitions
+from support import random_model, teacher_transitions
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
 
@@ -92,7 +93,7 @@ def test_it_finds_a_known_optimum(push_model):
     spec = push_model.config.action.model_copy(update={"max_change_per_step": None})
     config = PlannerConfig(horizon=2, min_std=0.01, execute="elite_mean")
     inputs = {name: torch.randn(shape) for name, shape in input_shapes(2, spec, config).items()}
-    action, _, _ = Mppi(Bowl(), spec, config)(
+    action, *_ = Mppi(Bowl(), spec, config)(
         *(inputs | {"latent": torch.tensor([0.6, -0.3]), "mean": torch.zeros(2, 2)}).values()
     )
     assert action.tolist() == pytest.approx([0.6, -0.3], abs=0.03)

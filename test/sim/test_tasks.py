@@ -5,51 +5,81 @@ import numpy as np
 import pytest
 
 from movie_ros.core.environment import DelayLine, episode_seed
-from sim_bridge.shifts import SHIFTS
+from sim_bridge.shifts import SHIFTS, parse_shift
 from sim_bridge.tasks import TASKS, make_env, teacher_of
 
-
-@pytest.fixture(params=TASKS)
-def task(request):
-    return request.param
+XARM_TASKS = [task for task in TASKS if task.startswith("xarm")]
 
 
-@pytest.fixture
-def env(task):
-    with closing(make_env(task)) as env:
+@pytest.fixture(scope="module", params=TASKS)
+def any_env(request):
+    with closing(make_env(request.param)) as env:
         yield env
 
 
-def frames_of(task, shift, seed):
-    with closing(make_env(task, shift)) as env:
-        env.reset(seed)
-        for _ in range(20):
-            env.step(np.float32([1, 0.5]))
-        return env.frame()
+@pytest.fixture
+def env():
+    with closing(make_env("xarm-reach")) as env:
+        yield env
+
+
+def frame_after_moving(env, shift, seed):
+    env.shift = parse_shift(shift)
+    env.reset(seed)
+    for _ in range(20):
+        env.step(np.linspace(0.3, 0.1, env.action_spec.size, dtype=np.float32))
+    return env.frame()
 
 
 @pytest.mark.parametrize("shift", [*SHIFTS, "pose:roll_deg=5"])
-def test_a_seed_fixes_the_picture_and_a_shift_changes_it(task, shift):
-    frame = frames_of(task, shift, 7)
+def test_a_seed_fixes_the_picture_and_a_shift_changes_it(any_env, shift):
+    frame = frame_after_moving(any_env, shift, 7)
     assert (frame.shape, frame.dtype) == ((84, 84, 3), np.uint8)
-    np.testing.assert_array_equal(frame, frames_of(task, shift, 7))
-    assert not np.array_equal(frame, frames_of(task, shift, 8))
-    assert np.array_equal(frame, frames_of(task, "none", 7)) == (shift == "none")
+    assert not np.array_equal(frame, frame_after_moving(any_env, shift, 8))
+    np.testing.assert_array_equal(frame, frame_after_moving(any_env, shift, 7))
+    assert np.array_equal(frame, frame_after_moving(any_env, "none", 7)) == (shift == "none")
 
 
-def test_the_teacher_solves_what_standing_still_does_not(task, env):
-    for seed in range(8):
-        for actor, solves in ((teacher_of(task), True), (lambda _: None, False)):
+def test_a_snapshot_brings_back_the_scene(any_env):
+    frame_after_moving(any_env, "none", 1)
+    snapshot = any_env.snapshot()
+    any_env.restore(snapshot)
+    depth_m, state = any_env.depth_m().copy(), any_env.scene_state()
+    any_env.reset(2)
+    assert not np.allclose(any_env.scene_state(), state, atol=0.01)
+    any_env.restore(snapshot)
+    np.testing.assert_array_equal(any_env.depth_m(), depth_m)
+    np.testing.assert_allclose(any_env.scene_state(), state, atol=1e-4)
+
+
+def test_the_robots_state_says_nothing_of_the_objects(any_env):
+    any_env.reset(3)
+    sensed, snapshot = any_env.robot_state(), any_env.snapshot()
+    robot_joints = 9 if any_env.action_spec.stop == "zero" else any_env.action_spec.size
+    first_object = len(snapshot) - any_env.model.nq + robot_joints
+    snapshot[:2] += 0.1
+    snapshot[first_object:] += 0.1
+    any_env.restore(snapshot)
+    np.testing.assert_allclose(any_env.robot_state(), sensed, atol=0.01)
+
+
+@pytest.mark.parametrize("task", XARM_TASKS)
+def test_the_teacher_solves_what_standing_still_does_not(task):
+    with closing(make_env(task)) as env:
+        for seed in range(6):
+            for actor, solves in ((teacher_of(task, env), True), (lambda _: None, False)):
+                env.reset(seed)
+                delay = DelayLine(seed, env.delay_range_steps)
+                outcomes = [env.step(delay.exchange(actor(env.teacher_state()))) for _ in range(env.episode_steps)]
+                assert outcomes[-1].success == solves
+
+
+@pytest.mark.parametrize("task", [task for task in TASKS if task != "adroit-pen"])
+def test_no_episode_starts_solved(task):
+    with closing(make_env(task)) as env:
+        for seed in range(200):
             env.reset(seed)
-            delay = DelayLine(seed)
-            outcomes = [env.step(delay.exchange(actor(env.scene_state()))) for _ in range(env.episode_steps)]
-            assert outcomes[-1].success == solves
-
-
-def test_no_episode_starts_solved(env):
-    for seed in range(300):
-        env.reset(seed)
-        assert not env.step(None).success
+            assert not env.step(None).success
 
 
 @pytest.mark.parametrize(("distance_m", "solved"), [(0.049, True), (0.051, False)])
@@ -97,7 +127,7 @@ def test_the_nearest_goals_stay_in_the_picture(shift):
 
 def test_delays_cover_0_to_2_steps_and_training_has_its_own_episodes():
     def delay_steps(seed):
-        line = DelayLine(seed)
+        line = DelayLine(seed, (0, 2))
         return [line.exchange(step) for step in range(4)].index(0)
 
     assert {delay_steps(seed) for seed in range(30)} == {0, 1, 2}

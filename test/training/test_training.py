@@ -6,16 +6,17 @@ import torch
 
 from movie_ros import ConfigError, load_model
 from movie_ros.cli.train import train
-from movie_ros.model.encoder import ImageEncoder
 from movie_ros.model.homography import warp
 from movie_ros.model.layers import mlp, to_images
 from movie_ros.training import fast, preparing
 from movie_ros.training.experience import collect
 from movie_ros.training.perception import StateReader, film
+from movie_ros.training.world import StateModel
 from sim_bridge.shifts import parse_shift
 from sim_bridge.tasks import make_env, teacher_of
+from support import random_model
 
-TINY = ["teacher_episodes=6", "planner_episodes=1", "frames=120", "test_episodes=1"]
+TINY = ["teacher_episodes=6", "planner_episodes=1", "frames=120", "test_episodes=1", "evaluation_episodes=1"]
 TINY += [f"{stage}_updates=4" for stage in ("world", "world_refit", "encoder", "localiser")]
 
 
@@ -23,7 +24,7 @@ def test_a_killed_training_resumes_to_the_same_model(tmp_path, monkeypatch):
     monkeypatch.setattr(preparing, "PROBE_UPDATES", 20)
     train("xarm-reach", tmp_path / "whole", overrides=TINY)
     with monkeypatch.context() as patch:
-        patch.setattr(fast, "fit_localiser", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        patch.setattr(preparing, "fit_localiser", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             train("xarm-reach", tmp_path / "broken", overrides=TINY)
     with pytest.raises(ConfigError, match="other settings"):
@@ -32,14 +33,15 @@ def test_a_killed_training_resumes_to_the_same_model(tmp_path, monkeypatch):
     train("xarm-reach", tmp_path / "broken", overrides=TINY)
     whole, resumed = (load_model(tmp_path / name).config for name in ("whole", "broken"))
     assert resumed.sha256 == whole.sha256
-    assert set(whole.score) >= {"planner", "policy_head", "scrambled_dynamics"}
+    assert set(whole.score) >= {"planner", "policy_head", "scrambled_dynamics", "frozen_image", "planner_any"}
+    assert "evaluation,3,success" in (tmp_path / "broken/curves.csv").read_text()
+    assert (tmp_path / "broken/curves.png").read_bytes().startswith(b"\x89PNG")
     assert not (tmp_path / "broken/unfinished").exists()
 
 
 def test_imagined_cameras_agree_with_real_renders():
     with closing(make_env("xarm-push")) as env:
-        teacher = teacher_of("xarm-push")
-        snapshots = collect(env, teacher, lambda _: teacher, range(6), (0.5,), lambda *_: None)["snapshots"]
+        snapshots = collect(env, teacher_of("xarm-push", env), None, range(6), (0.5,), lambda *_: None)["snapshots"]
         snapshots = snapshots.flatten(0, 1)[::6]
         footage = film(env, snapshots, lambda *_: None)
         env.shift = parse_shift("pose:azimuth_deg=35,elevation_deg=10,distance_scale=1.2")
@@ -61,10 +63,13 @@ def test_imagined_cameras_agree_with_real_renders():
 
 
 def test_the_pixel_encoder_equals_the_reader_followed_by_the_state_encoder(push_model):
-    config = push_model.config
-    reader, state_encoder = (
-        StateReader(ImageEncoder(config.backbone, config.observation), 32, 128, 10),
-        mlp(10, 128, 128, 50),
-    )
+    reader, state_encoder = StateReader(push_model.config, 10), mlp(10, 128, 128, 50)
     stacks = torch.rand(3, 1, 3, 84, 84)
     torch.testing.assert_close(reader.chained(state_encoder)(stacks), state_encoder(reader(stacks)), atol=1e-5, rtol=0)
+
+
+def test_the_deployed_world_takes_the_robots_state_in_its_own_units():
+    data = {"states": torch.randn(4, 9, 5), "robot_states": 3 + 0.1 * torch.randn(4, 9, 30)}
+    model = StateModel(random_model("modem").config, data)
+    deployed = model.deployed().latent(model.encoder(data["states"]), data["robot_states"])
+    torch.testing.assert_close(deployed, model(*data.values()), atol=1e-4, rtol=0)

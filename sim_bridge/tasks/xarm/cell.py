@@ -1,26 +1,24 @@
 """What every xArm task shares: the arm, its limits, the bench and the camera."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from dataclasses import replace
 from pathlib import Path
 
 import mujoco
 import numpy as np
-from numpy.typing import NDArray
 
-from movie_ros.core.environment import Frame, Outcome, Vector
+from movie_ros.core.environment import Outcome, Vector
 from movie_ros.core.specs import ActionSpec, Axis, Channel, ObservationSpec
 from movie_ros.robots.limiter import Coordinates, Limits, VelocityLimiter
-from sim_bridge.camera import SceneCamera, with_sensor_noise
-from sim_bridge.shifts import parse_shift
-from sim_bridge.shifts.base import Moment
 from sim_bridge.shifts.view import Rig, View
+from sim_bridge.tasks.scene import Scene
 from sim_bridge.tasks.xarm.servo import CartesianServo
 
 PERIOD_S = 0.04
-TOOL_HEIGHT_M = 0.015
+TOOL_HEIGHT_M = 0.015  # in the tasks that move in x and y only
 LIMITS = Limits(speed_m_s=0.35, acceleration_m_s2=2.0, low_m=(0.185, -0.32), high_m=(0.66, 0.32), reach_m=0.7)
+CEILING_M = 0.3
 SUCCESS_RADIUS_M = 0.05
-ENCODER_NOISE_M = 0.0005
 # Scene states are offsets from this point, in units of this length.
 CENTRE_M, SPAN_M = np.array([0.42, 0.0]), 0.15
 
@@ -37,35 +35,50 @@ RIG = Rig(
     wide_fov_deg=60.0,
     clutter_areas_m=(((0.0, -0.41), (0.6, -0.35)), ((0.0, 0.35), (0.6, 0.41))),
 )
-BYSTANDER_VIEW = View(look_at_m=(0.33, 0.0, 0.17), distance_m=1.25, elevation_deg=28, fov_deg=42, azimuth_deg=-55)
 
 
-class XArmCell(ABC):
-    observation_spec = ObservationSpec(
-        height_px=84, width_px=84, state=(Channel(name="tcp_x", unit="m"), Channel(name="tcp_y", unit="m"))
+def limits_above(floor_m: float) -> Limits:
+    """For a task that also moves up and down."""
+    return replace(LIMITS, low_m=(*LIMITS.low_m, floor_m), high_m=(*LIMITS.high_m, CEILING_M))
+
+
+def draw_goal_m(rng: np.random.Generator) -> Coordinates:
+    return rng.uniform((0.415, -0.2), (0.615, 0.2))
+
+
+def add_goal_disc(scene: mujoco.MjSpec) -> None:
+    scene.body("goal").add_geom(
+        type=mujoco.mjtGeom.mjGEOM_CYLINDER, size=[0.0475, 0.001, 0], rgba=[0.9, 0.1, 0.1, 1], contype=0, conaffinity=0
     )
-    action_spec = ActionSpec(
-        axes=tuple(
-            Axis(name=name, unit="m/s", low=-LIMITS.speed_m_s, high=LIMITS.speed_m_s) for name in ("tcp_vx", "tcp_vy")
-        ),
-        period_s=PERIOD_S,
-        stop="zero",
-        delay_steps=1,
-        max_norm=1.0,
-        max_change_per_step=round(LIMITS.acceleration_m_s2 * PERIOD_S / LIMITS.speed_m_s, 4),
-    )
-    fov_deg = RIG.training_view.fov_deg
-    episode_steps: int
+
+
+class XArmCell(Scene):
+    rig = RIG
+    bystander_view = View(look_at_m=(0.33, 0.0, 0.17), distance_m=1.25, elevation_deg=28, fov_deg=42, azimuth_deg=-55)
+    sensor_noise_std = 0.0005
+    delay_range_steps = 0, 2
+    limits = LIMITS
+    start_box_m: tuple[tuple[float, ...], ...] = ((0.2, -0.1), (0.3, 0.1))
 
     def __init__(self) -> None:
+        axes, speed_m_s = "xyz"[: len(self.limits.low_m)], self.limits.speed_m_s
+        self.observation_spec = ObservationSpec(
+            height_px=84, width_px=84, state=tuple(Channel(name=f"tcp_{axis}", unit="m") for axis in axes)
+        )
+        self.action_spec = ActionSpec(
+            axes=tuple(Axis(name=f"tcp_v{axis}", unit="m/s", low=-speed_m_s, high=speed_m_s) for axis in axes),
+            period_s=PERIOD_S,
+            stop="zero",
+            delay_steps=1,
+            max_norm=1.0,
+            max_change_per_step=round(self.limits.acceleration_m_s2 * PERIOD_S / speed_m_s, 4),
+        )
         scene = mujoco.MjSpec.from_file(str(Path(__file__).with_name("scene.xml")))
         self._furnish(scene)
-        self.model = scene.compile()
-        self.data = mujoco.MjData(self.model)
-        self.shift = parse_shift("none")
-        self._servo = CartesianServo(self.model, self.data)
-        self._camera = SceneCamera(self.model, self.data, self.observation_spec)
-        self.reset(0)
+        model = scene.compile()
+        data = mujoco.MjData(model)
+        self._servo = CartesianServo(model, data)
+        super().__init__(model, data, "camera")
 
     @abstractmethod
     def _furnish(self, scene: mujoco.MjSpec) -> None:
@@ -79,51 +92,13 @@ class XArmCell(ABC):
     def _judge(self) -> tuple[float, bool]:
         """The reward, before the cost of effort, and whether the task is solved now."""
 
-    @abstractmethod
-    def scene_state(self) -> Vector: ...
-
     @property
     def tool_m(self) -> Coordinates:
-        return np.array(self.data.site("tcp").xpos[:2])
+        return np.array(self.data.site("tcp").xpos[: self.action_spec.size])
 
     @property
     def goal_m(self) -> Coordinates:
         return np.array(self.data.mocap_pos[0, :2])
-
-    def reset(self, seed: int) -> None:
-        start_rng, self._view_rng, self._pixel_rng, self._state_rng = np.random.default_rng(seed).spawn(4)
-        mujoco.mj_resetData(self.model, self.data)
-        tool_m = start_rng.uniform((0.2, -0.1), (0.3, 0.1))
-        self._servo.place(np.append(tool_m, TOOL_HEIGHT_M))
-        self._arrange(start_rng, tool_m)
-        mujoco.mj_forward(self.model, self.data)
-        self._limiter = VelocityLimiter(LIMITS, PERIOD_S)
-        self._seed, self._steps = seed, 0
-        self._aim()
-
-    def step(self, action: Vector | None) -> Outcome:
-        wanted_m_s = None if action is None else action.astype(np.float64) * LIMITS.speed_m_s
-        velocity_m_s = self._limiter.limit(wanted_m_s, self._servo.target_m[:2])
-        self._servo.glide(self._servo.target_m + np.append(velocity_m_s, 0.0) * PERIOD_S, PERIOD_S)
-        self._steps += 1
-        self._aim()
-        applied = (velocity_m_s / LIMITS.speed_m_s).astype(np.float32)
-        reward, success = self._judge()
-        return Outcome(applied, reward - 0.05 * float(applied @ applied), success)
-
-    def frame(self) -> Frame:
-        clean = self._camera.capture(self.view, self.shift.props(self._moment))
-        return with_sensor_noise(self.shift.paint(clean, self._moment), self._pixel_rng)
-
-    def portrait(self, side_px: int) -> Frame:
-        """The cell as a bystander sees it, whatever the camera does."""
-        return self._camera.portrait(BYSTANDER_VIEW, side_px)
-
-    def depth_m(self) -> NDArray[np.float32]:
-        return self._camera.depth_m(self.view)
-
-    def robot_state(self) -> Vector:
-        return (self.tool_m + self._state_rng.normal(0, ENCODER_NOISE_M, 2)).astype(np.float32)
 
     def snapshot(self) -> Vector:
         return np.concatenate([self.goal_m, self.data.qpos]).astype(np.float32)
@@ -132,12 +107,22 @@ class XArmCell(ABC):
         self.data.mocap_pos[0, :2], self.data.qpos[:] = snapshot[:2], snapshot[2:]
         mujoco.mj_kinematics(self.model, self.data)
 
-    def close(self) -> None:
-        self._camera.close()
+    def _start(self, rng: np.random.Generator) -> None:
+        mujoco.mj_resetData(self.model, self.data)
+        tool_m = rng.uniform(*map(np.array, self.start_box_m))
+        self._servo.place(np.append(tool_m, TOOL_HEIGHT_M)[:3])
+        self._arrange(rng, tool_m)
+        mujoco.mj_forward(self.model, self.data)
+        self._limiter = VelocityLimiter(self.limits, PERIOD_S)
 
-    def _aim(self) -> None:
-        self._moment = Moment(RIG, self._steps, self._view_rng, self._seed)
-        self.view = self.shift.move(RIG.training_view, self._moment)
+    def _advance(self, action: Vector | None) -> Outcome:
+        speed_m_s = self.limits.speed_m_s
+        wanted_m_s = None if action is None else action.astype(np.float64) * speed_m_s
+        velocity_m_s = self._limiter.limit(wanted_m_s, self._servo.target_m[: self.action_spec.size])
+        self._servo.glide(self._servo.target_m + np.append(velocity_m_s, 0.0)[:3] * PERIOD_S, PERIOD_S)
+        applied = (velocity_m_s / speed_m_s).astype(np.float32)
+        reward, success = self._judge()
+        return Outcome(applied, reward - 0.05 * float(applied @ applied), success)
 
-    def _place_goal(self, rng: np.random.Generator) -> None:
-        self.data.mocap_pos[0, :2] = rng.uniform((0.415, -0.2), (0.615, 0.2))
+    def _sensed(self) -> Coordinates:
+        return self.tool_m

@@ -5,7 +5,7 @@ import numpy as np
 
 from movie_ros.core.environment import Vector
 from movie_ros.robots.limiter import Coordinates
-from sim_bridge.tasks.xarm.cell import CENTRE_M, SPAN_M, SUCCESS_RADIUS_M, XArmCell
+from sim_bridge.tasks.xarm.cell import CENTRE_M, SPAN_M, SUCCESS_RADIUS_M, XArmCell, add_goal_disc, draw_goal_m
 
 CUBE_HALF_SIDE_M = 0.035
 CONTACT_DISTANCE_M = 0.052  # tool to cube centre while pushing
@@ -22,6 +22,7 @@ class Push(XArmCell):
         return np.array(self.data.joint("cube").qpos[:2])
 
     def _furnish(self, scene: mujoco.MjSpec) -> None:
+        add_goal_disc(scene)
         cube = scene.worldbody.add_body(name="cube", pos=[0.4, 0, CUBE_HALF_SIDE_M])
         cube.add_freejoint(name="cube")
         cube.add_geom(
@@ -35,7 +36,7 @@ class Push(XArmCell):
 
     def _arrange(self, rng: np.random.Generator, tool_m: Coordinates) -> None:
         while True:
-            self._place_goal(rng)
+            self.data.mocap_pos[0, :2] = draw_goal_m(rng)
             cube_m = rng.uniform((0.27, -0.2), (0.465, 0.2))
             if min(np.linalg.norm(cube_m - self.goal_m), np.linalg.norm(cube_m - tool_m)) > MIN_START_DISTANCE_M:
                 break

@@ -5,17 +5,17 @@ import numpy as np
 
 from movie_ros.core.environment import Vector
 from movie_ros.robots.limiter import Coordinates
-from sim_bridge.tasks.xarm.cell import CENTRE_M, SPAN_M, SUCCESS_RADIUS_M, XArmCell
+from sim_bridge.tasks.xarm.cell import CENTRE_M, SPAN_M, SUCCESS_RADIUS_M, XArmCell, add_goal_disc, draw_goal_m
 
 
 class Reach(XArmCell):
     episode_steps = 50
 
     def _furnish(self, scene: mujoco.MjSpec) -> None:
-        """The goal disc is all that this task needs."""
+        add_goal_disc(scene)
 
     def _arrange(self, rng: np.random.Generator, tool_m: Coordinates) -> None:
-        self._place_goal(rng)
+        self.data.mocap_pos[0, :2] = draw_goal_m(rng)
 
     def _judge(self) -> tuple[float, bool]:
         distance_m = float(np.linalg.norm(self.goal_m - self.tool_m))

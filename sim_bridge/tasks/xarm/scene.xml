@@ -18,7 +18,7 @@
   <default>
     <default class="arm">
       <joint axis="0 0 1" armature="0.2" damping="1"/>
-      <!-- The arm touches the bench and the cube, not itself. -->
+      <!-- The arm touches the bench and the objects, not itself. -->
       <geom type="capsule" material="shell" density="900" contype="2" conaffinity="1"/>
       <position kp="6000" kv="90" forcerange="-50 50"/>
       <default class="trim">
@@ -36,9 +36,6 @@
     <geom name="floor" type="box" pos="0 0 -.63" size="12 12 .05" rgba=".2 .3 .3 1" contype="0" conaffinity="0"/>
     <geom name="bench" type="box" pos=".35 0 -.025" size=".5 .45 .025" rgba=".8 .72 .6 1" friction=".4"/>
     <geom name="plate" type="box" pos="0 0 .001" size=".1 .1 .001" material="steel" contype="0" conaffinity="0"/>
-    <body name="goal" mocap="true">
-      <geom type="cylinder" size=".0475 .001" rgba=".9 .1 .1 1" contype="0" conaffinity="0"/>
-    </body>
     <body name="link_base" childclass="arm">
       <geom type="cylinder" fromto="0 0 .003 0 0 .15" size=".06"/>
       <geom class="trim" fromto="0 0 .15 0 0 .16" size=".056"/>
@@ -91,6 +88,7 @@
         </body>
       </body>
     </body>
+    <body name="goal" mocap="true"/>
   </worldbody>
   <equality>
     <joint joint1="left_finger" joint2="right_finger"/>

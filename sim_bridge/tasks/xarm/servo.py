@@ -5,7 +5,7 @@ import numpy as np
 
 from movie_ros.robots.limiter import Coordinates
 
-JOINTS = 7
+JOINTS = 7  # the first in the scene
 REST_POSE_RAD = np.array([0.0, -0.2, 0.0, 0.7, 0.0, 0.9, 0.0])
 POINTING_DOWN_QUAT = np.array([0.0, 1.0, 0.0, 0.0])
 

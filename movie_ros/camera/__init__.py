@@ -1,0 +1,1 @@
+"""From a camera's picture to the model's frame."""

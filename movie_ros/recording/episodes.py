@@ -1,0 +1,171 @@
+"""A folder of recorded episodes: `episodes.json` and one `.npz` file for each."""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from movie_ros.camera.resize import fitted
+from movie_ros.core.arrays import read_arrays
+from movie_ros.core.environment import DelayLine, Environment, Frame, Vector
+from movie_ros.core.errors import ConfigError
+from movie_ros.core.files import read_description, write_atomically
+from movie_ros.core.pairing import Observation, Transition
+from movie_ros.core.specs import ActionSpec, ObservationSpec, Spec
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE = "episodes.json"
+MAX_FRAME_BYTES = 8 << 30  # of all episodes, at the model's size
+Policy = Callable[[int, Frame, Vector], Vector | None]  # a step's number, frame and robot state to an action
+
+
+class Description(Spec):
+    format_version: int = FORMAT_VERSION
+    task: str
+    observation: ObservationSpec
+    action: ActionSpec
+
+
+@dataclass(frozen=True)
+class Episode:
+    """`images` and `robot_states` have one more row than the others."""
+
+    images: Frame
+    robot_states: Vector
+    actions: Vector  # as applied, in [-1, 1]
+    rewards: Vector | None
+    success: NDArray[np.bool_] | None
+    terminal: bool = False  # the task ended it, so nothing follows
+
+    def marked_rewards(self) -> Vector:
+        """Success marks stand in for rewards that were not recorded."""
+        return np.asarray(self.success if self.rewards is None else self.rewards, np.float32)
+
+    def transitions(self, frame_stack: int) -> Iterator[Transition]:
+        def observation(step: int) -> Observation:
+            return Observation(
+                self.images[np.arange(step + 1 - frame_stack, step + 1).clip(0)], self.robot_states[step]
+            )
+
+        before = observation(0)
+        for step, action in enumerate(self.actions, 1):
+            after = observation(step)
+            yield Transition(before, action, after)
+            before = after
+
+    def to_bytes(self) -> bytes:
+        arrays: dict[str, Any] = {name: value for name, value in vars(self).items() if value is not None}
+        content = io.BytesIO()
+        np.savez(content, **arrays)
+        return content.getvalue()
+
+
+def record(
+    env: Environment, policy: Policy, seed: int, *, delayed: bool = False, noises: Iterator[Vector] | None = None
+) -> Episode:
+    env.reset(seed)
+    delay = DelayLine(seed, env.delay_range_steps if delayed else (0, 0))
+    images, states, outcomes = [env.frame()], [env.robot_state()], []
+    for step in range(env.episode_steps):
+        action = policy(step, images[-1], states[-1])
+        outcomes.append(env.step(delay.exchange(action + next(noises) if noises and action is not None else action)))
+        images.append(env.frame())
+        states.append(env.robot_state())
+        if outcomes[-1].last:
+            break
+    return Episode(
+        np.stack(images),
+        np.stack(states),
+        np.stack([outcome.applied for outcome in outcomes]),
+        np.array([outcome.reward for outcome in outcomes], np.float32),
+        np.array([outcome.success for outcome in outcomes]) if env.reports_success else None,
+        outcomes[-1].terminal,
+    )
+
+
+def episode_files(folder: Path) -> list[Path]:
+    """Hidden files, such as those that macOS adds to a copy, are not episodes."""
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".npz")
+
+
+def describe(folder: Path) -> Description:
+    hint = "Name a folder of episodes, as made by `movie-ros collect`."
+    return read_description(folder / DESCRIPTION_FILE, Description, FORMAT_VERSION, hint, ConfigError)
+
+
+def begin_folder(folder: Path, description: Description) -> None:
+    """Make the folder, or check that more episodes may join it."""
+    path = folder / DESCRIPTION_FILE
+    if not path.exists():
+        write_atomically(path, (description.model_dump_json(indent=2) + "\n").encode())
+    elif describe(folder) != description:
+        raise ConfigError(f"{path} describes another task, camera or robot. Choose another folder.")
+
+
+def read_episodes(folder: Path, observation: ObservationSpec, action: ActionSpec, *, marked: bool) -> list[Episode]:
+    """With a model's image size and state channels. If `marked`, each needs rewards or success marks."""
+    description, source = describe(folder), folder / DESCRIPTION_FILE
+    recorded_names = description.observation.state_names
+    if missing := [name for name in observation.state_names if name not in recorded_names]:
+        raise ConfigError(f"{source}: observation.state lacks {missing[0]!r}, which the model needs.")
+    for field in ("axes", "period_s"):
+        if (found := getattr(description.action, field)) != (needed := getattr(action, field)):
+            raise ConfigError(f"{source}: action.{field} is {found!r}, but the model has {needed!r}.")
+    channels = [recorded_names.index(name) for name in observation.state_names]
+    episodes: list[Episode] = []
+    frame_bytes = 0
+    for path in episode_files(folder):
+        episode = read_episode(path, description)
+        if marked and episode.rewards is None and episode.success is None:
+            raise ConfigError(f"{path}: rewards and success are both missing. Training needs one of them.")
+        if episodes and marked and (episode.rewards is None) != (episodes[0].rewards is None):
+            raise ConfigError(f"{path}: rewards must be in every episode or in none.")
+        frame_bytes += len(episode.images) * int(np.prod(observation.frame_shape))
+        if frame_bytes > MAX_FRAME_BYTES:
+            raise ConfigError(f"{folder} has over {MAX_FRAME_BYTES >> 30} GiB of frames. Use fewer or smaller ones.")
+        images = np.stack([fitted(image, observation) for image in episode.images])
+        episodes.append(replace(episode, images=images, robot_states=episode.robot_states[:, channels]))
+    if not episodes:
+        raise ConfigError(f"{folder} holds no .npz episodes.")
+    return episodes
+
+
+def read_episode(path: Path, description: Description) -> Episode:
+    state_size, action_size = len(description.observation.state), description.action.size
+    required = ["images", "actions", *(["robot_states"] if state_size else [])]
+    arrays = read_arrays(path, required, ("rewards", "success", "terminal"))
+    images, actions = arrays["images"], arrays["actions"]
+    if images.dtype != np.uint8 or images.ndim != 4 or images.shape[-1] != 3 or not images.size:
+        raise ConfigError(
+            f"{path}: images is {images.dtype} {images.shape}; it must be uint8 (frames, height, width, 3)."
+        )
+    steps = len(images) - 1
+    if (actions.ndim and len(actions) != steps) or not steps:
+        raise ConfigError(
+            f"{path}: images has {len(images)} frames and actions has shape {actions.shape}. "
+            "Each action needs a frame before it, and the last one a frame after it too."
+        )
+    if "success" in arrays and arrays["success"].size == 1:  # one mark, for how the episode ended
+        arrays["success"] = np.append(np.zeros(steps - 1), arrays["success"])
+    arrays.setdefault("robot_states", np.zeros((steps + 1, 0)))
+    arrays.setdefault("terminal", np.array(False))
+    shapes = {"actions": (steps, action_size), "robot_states": (steps + 1, state_size), "terminal": ()}
+    for name, shape in (shapes | {"rewards": (steps,), "success": (steps,)}).items():
+        if name in arrays:
+            if np.squeeze(arrays[name]).shape != np.empty(shape).squeeze().shape:
+                raise ConfigError(f"{path}: {name} has shape {arrays[name].shape} where {shape} is needed.")
+            if np.abs(arrays[name].astype(float)).max(initial=0) > np.finfo(np.float32).max:
+                raise ConfigError(f"{path}: {name} is too large for float32.")
+            arrays[name] = arrays[name].reshape(shape).astype(np.float32)
+    if np.abs(actions).max() > 1.001:
+        raise ConfigError(f"{path}: actions reaches {np.abs(actions).max():g}. Scale each axis's range to [-1, 1].")
+    if "success" in arrays and not np.isin(arrays["success"], (0, 1)).all():
+        raise ConfigError(f"{path}: success must hold only true and false, or 1 and 0.")
+    success = arrays["success"].astype(bool) if "success" in arrays else None
+    return Episode(
+        images, arrays["robot_states"], arrays["actions"], arrays.get("rewards"), success, bool(arrays["terminal"])
+    )

@@ -1,0 +1,1 @@
+"""The published recipes, which learn from pixels by trial and error."""

@@ -1,0 +1,96 @@
+"""What the published learners share: networks, two optimisers, a target, and saving them all."""
+
+import copy
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from movie_ros.core.errors import ConfigError
+from movie_ros.model.config import ModelConfig
+from movie_ros.model.folder import Model
+from movie_ros.model.tensors import tensors_of
+from movie_ros.training.augment import randomly_shifted
+from movie_ros.training.online.replay import Slices
+
+STEP_DECAY, TARGET_RATE = 0.5, 0.01
+
+
+class Networks(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.encoder, self.world = model.encoder, model.world
+
+    def forward(self, stacks: Tensor, states: Tensor) -> Tensor:
+        """(time, batch, ...) to latents, each stack shifted at random."""
+        features = self.encoder(randomly_shifted(stacks.flatten(0, 1)))
+        return self.world.latent(features.unflatten(0, stacks.shape[:2]), states)
+
+    def rollout(self, slices: Slices) -> Tensor:
+        latents = [self(slices.stacks[:1], slices.states[:1])[0]]
+        for action in slices.actions:
+            latents.append(self.world.next(latents[-1], action))
+        return torch.stack(latents)
+
+
+class Agent(nn.Module, ABC):
+    updates: Tensor
+    decay: Tensor  # (horizon + 1, 1)
+    max_gradient_norm: float
+    encoder_rate_scale, policy_epsilon = 1.0, 1e-8
+
+    def __init__(self, config: ModelConfig, rate: float) -> None:
+        super().__init__()
+        self.model, self.discount = Model.untrained(config), config.planner.discount
+        self.online = Networks(self.model)
+        self.online.apply(self._initialise)
+        for head in (self.model.world.reward_head, *self.model.world.value_heads):
+            nn.init.zeros_(list(head.parameters())[-2])  # the last layer's weights
+        self.target = copy.deepcopy(self.online).requires_grad_(False)
+        self.register_buffer("updates", torch.zeros(()))
+        self.register_buffer("decay", STEP_DECAY ** torch.arange(config.planner.horizon + 1.0)[:, None])
+        heads = [one for name, one in self.model.world.named_parameters() if not name.startswith("policy_head")]
+        encoder: dict[str, Any] = {"params": self.model.encoder.parameters(), "lr": rate * self.encoder_rate_scale}
+        self.optimisers = {
+            "model": torch.optim.Adam([encoder, {"params": heads}], rate),
+            "policy": torch.optim.Adam(self.model.world.policy_head.parameters(), rate, eps=self.policy_epsilon),
+        }
+
+    @abstractmethod
+    def update(self, slices: Slices) -> tuple[dict[str, float], Tensor | None]:
+        """One update. Returns the losses by name and, for prioritised replay, each slice's new priority."""
+
+    @staticmethod
+    @abstractmethod
+    def _initialise(layer: nn.Module) -> None: ...
+
+    def saved(self) -> dict[str, Tensor]:
+        tensors = tensors_of(self)
+        for name, optimiser in self.optimisers.items():
+            for index, moments in optimiser.state_dict()["state"].items():
+                tensors |= {f"adam {name} {index} {key}": value.cpu() for key, value in moments.items()}
+        return tensors
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        self.load_state_dict({name: tensors[name] for name in self.state_dict()})
+        states: dict[str, dict[int, dict[str, Tensor]]] = {name: {} for name in self.optimisers}
+        for key in (key for key in tensors if key.startswith("adam ")):
+            _, name, index, moment = key.split()
+            states[name].setdefault(int(index), {})[moment] = tensors[key]
+        for name, optimiser in self.optimisers.items():
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": states[name]})
+
+    def _descend(self, optimiser: torch.optim.Optimizer, loss: Tensor) -> float:
+        """Changes only that optimiser's parameters."""
+        parameters = [one for group in optimiser.param_groups for one in group["params"]]
+        optimiser.zero_grad()
+        torch.autograd.backward(loss, inputs=parameters)
+        if not nn.utils.clip_grad_norm_(parameters, self.max_gradient_norm).isfinite():
+            raise ConfigError(f"Training diverged at update {self.updates:.0f}. Try a lower rate or smaller rewards.")
+        optimiser.step()
+        return loss.item()
+
+    @torch.no_grad()
+    def _follow(self) -> None:
+        torch._foreach_lerp_(list(self.target.parameters()), list(self.online.parameters()), TARGET_RATE)

@@ -1,0 +1,43 @@
+"""The published recipes' settings, and their reduced counterparts."""
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from movie_ros.core.environment import Environment
+from movie_ros.core.specs import Spec
+from movie_ros.model.config import ModelConfig
+from movie_ros.model.published import PUBLISHED, REDUCED, config_of, published_planner
+
+SIZES = {"reduced": REDUCED, "published": PUBLISHED}
+
+
+class OnlineRecipe(Spec):
+    """The defaults are TD-MPC's published ones. A step is one decision."""
+
+    steps: PositiveInt = 1_000_000
+    seed_steps: PositiveInt = 5000  # before planning begins; as many updates follow at once
+    batch: int = Field(default=256, ge=2, le=4096)
+    rate: PositiveFloat = 3e-4
+    replay_steps: PositiveInt = 1_000_000
+    anneal_steps: PositiveInt = 25_000  # of the planner's horizon and least spread
+    cloning_passes: NonNegativeInt = 2  # MoDem's first phase: updates per demonstrated step
+    evaluate_every_steps: PositiveInt = 10_000
+    evaluation_episodes: PositiveInt = 10
+    test_episodes: PositiveInt = 50
+
+
+def online_recipe(kind: str, size: str, episode_steps: int) -> OnlineRecipe:
+    if size == "reduced":
+        return OnlineRecipe(
+            steps=6000, seed_steps=1500, batch=64, rate=1e-3, anneal_steps=3000, evaluate_every_steps=1500
+        )
+    if kind == "modem":
+        return OnlineRecipe(steps=100_000)
+    return OnlineRecipe(seed_steps=max(1000, 5 * episode_steps)) if kind == "tdmpc2" else OnlineRecipe()
+
+
+def online_config(kind: str, size: str, task: str, env: Environment) -> ModelConfig:
+    planner = published_planner(kind, env.action_spec.size, env.episode_steps)
+    if size == "reduced":
+        fewer = {"horizon": 3, "iterations": 3, "samples": 64, "policy_samples": 4, "elites": 8}
+        planner = planner.model_copy(update=fewer | {"discount": min(planner.discount, 0.95)})
+    return config_of(SIZES[size][kind], task, env.observation_spec, env.action_spec, planner)

@@ -1,0 +1,1 @@
+"""The Adroit hand and its tasks, on gymnasium-robotics' scenes."""

@@ -1,0 +1,91 @@
+"""What every MuJoCo task shares: a camera that a shift moves, and seeded sensor noise."""
+
+from abc import ABC, abstractmethod
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from movie_ros.core.environment import Frame, Outcome, Vector
+from movie_ros.core.specs import ActionSpec, ObservationSpec
+from sim_bridge.camera import SceneCamera, with_sensor_noise
+from sim_bridge.shifts import parse_shift
+from sim_bridge.shifts.base import Moment
+from sim_bridge.shifts.view import Rig, View
+
+
+class Scene(ABC):
+    observation_spec: ObservationSpec
+    action_spec: ActionSpec
+    episode_steps: int
+    delay_range_steps: tuple[int, int]
+    rig: Rig
+    bystander_view: View
+    sensor_noise_std: float  # of the robot's state, in its channels' units
+    reports_success = True
+
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, camera_name: str) -> None:
+        self.model, self.data = model, data
+        self.shift = parse_shift("none")
+        self._camera = SceneCamera(model, data, camera_name)
+        self._sensed_names = self.observation_spec.state_names
+        self.reset(0)
+
+    @abstractmethod
+    def _start(self, rng: np.random.Generator) -> None:
+        """Place the robot and the objects for a new episode."""
+
+    @abstractmethod
+    def _advance(self, action: Vector | None) -> Outcome: ...
+
+    @abstractmethod
+    def _sensed(self) -> NDArray[np.float64]:
+        """The robot's whole state, without noise."""
+
+    @abstractmethod
+    def scene_state(self) -> Vector: ...
+
+    def teacher_state(self) -> Vector:
+        return self.scene_state()
+
+    @property
+    def fov_deg(self) -> float:
+        return self.rig.training_view.fov_deg
+
+    def reset(self, seed: int) -> None:
+        start_rng, self._view_rng, self._pixel_rng, self._state_rng = np.random.default_rng(seed).spawn(4)
+        self._start(start_rng)
+        self._seed, self._steps = seed, 0
+        self._aim()
+
+    def step(self, action: Vector | None) -> Outcome:
+        outcome = self._advance(action)
+        self._steps += 1
+        self._aim()
+        return outcome
+
+    def frame(self) -> Frame:
+        clean = self._camera.capture(self.view, self._size_px, self.shift.props(self._moment))
+        return with_sensor_noise(self.shift.paint(clean, self._moment), self._pixel_rng)
+
+    def portrait(self, side_px: int) -> Frame:
+        """The cell as a bystander sees it, whatever the camera does."""
+        return self._camera.capture(self.bystander_view, (side_px, side_px), [])
+
+    def depth_m(self) -> NDArray[np.float32]:
+        return self._camera.depth_m(self.view, self._size_px)
+
+    def robot_state(self) -> Vector:
+        sensed = self._sensed() + self._state_rng.normal(0, self.sensor_noise_std, len(self._sensed_names))
+        return sensed[list(map(self._sensed_names.index, self.observation_spec.state_names))].astype(np.float32)
+
+    def close(self) -> None:
+        self._camera.close()
+
+    @property
+    def _size_px(self) -> tuple[int, int]:
+        return self.observation_spec.height_px, self.observation_spec.width_px
+
+    def _aim(self) -> None:
+        self._moment = Moment(self.rig, self._steps, self._view_rng, self._seed)
+        self.view = self.shift.move(self.rig.training_view, self._moment)

@@ -1,0 +1,83 @@
+"""A user's own environment, from training to a launched policy."""
+
+import json
+from contextlib import closing
+
+import gymnasium
+import numpy as np
+import pytest
+
+from movie_ros import ConfigError, load_model
+from movie_ros.cli.train import train
+from sim_bridge import evaluate
+from sim_bridge.tasks import make_env
+from support import run_command
+
+TINY = ["steps=50", "seed_steps=25", "batch=2", "evaluation_episodes=1", "test_episodes=1"]
+
+
+class Slider(gymnasium.Env):
+    """Its observation is the object's state, its range is lopsided, and it ends after three steps."""
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 50}  # noqa: RUF012
+    action_space = gymnasium.spaces.Box(-1.0, 3.0, (1,))
+    observation_space = gymnasium.spaces.Box(0, 9, (1,))
+
+    def __init__(self, render_mode, picture=None, action_space=None):
+        self.render_mode, self.action_space = render_mode, action_space or self.action_space
+        self.picture = np.zeros((40, 60, 3), np.uint8) if picture is None else picture
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        self.steps += 1
+        return np.float32([self.steps]), float(action[0]), self.steps == 3, False, {}
+
+    def render(self):
+        return self.picture
+
+
+def registered(name, **kwargs):
+    gymnasium.register(name, Slider, max_episode_steps=9, kwargs=kwargs, disable_env_checker=True)
+    return f"gymnasium:{name}"
+
+
+def test_actions_are_rescaled_and_the_observation_is_not_read():
+    with closing(make_env(registered("Lopsided-v0"))) as env:
+        assert (env.episode_steps, env.action_spec.period_s, env.observation_spec.state) == (9, 0.02, ())
+        outcomes = [env.step(action) for action in (np.float32([5]), np.float32([0]), None)]
+        assert [(one.reward, one.applied[0]) for one in outcomes] == [(3, 1), (1, 0), (0, -0.5)]
+        assert [one.terminal for one in outcomes] == [False, False, True]
+
+
+def test_a_task_that_ends_early_and_marks_no_success_is_scored_by_return(tmp_path):
+    task = registered("Short-v0")
+    train(task, tmp_path, recipe="tdmpc2", overrides=["steps=9", "seed_steps=6", *TINY[2:]])
+    result = evaluate(task, model=tmp_path, method="live", episodes=2, backend="torch")
+    assert (result.metric, [episode.steps for episode in result.episodes]) == ("return", [3, 3])
+    assert result.score == pytest.approx(np.mean([episode.total_reward for episode in result.episodes]))
+    with pytest.raises(ConfigError, match="cannot reach the camera"):
+        evaluate(task, model=tmp_path, episodes=2, shift_at=["1:novel"])
+
+
+def test_an_unfit_environment_is_refused_with_the_cause():
+    for task, message in (
+        ("nowhere:Thing", "PYTHONPATH"),
+        ("gymnasium:Nothing-v0", "Nothing"),
+        (registered("Buttons-v0", action_space=gymnasium.spaces.Discrete(3)), "bounded Box"),
+        (registered("Grey-v0", picture=np.zeros((8, 8))), r"render\(\) gave float64 \(8, 8\)"),
+    ):
+        with pytest.raises(ConfigError, match=message):
+            make_env(task).frame()
+
+
+def test_the_example_trains_and_launches(examples, tmp_path):
+    train("gantry:Gantry", tmp_path / "model", overrides=TINY)
+    assert load_model(tmp_path / "model").config.score["random_return"] > 0
+    arguments = [f"model:={tmp_path}/model", f"out:={tmp_path}/run.json", "clock:=lockstep", "backend:=torch"]
+    done = run_command("launch", "sim.launch.py", "task:=gantry:Gantry", "episodes:=2", "port:=0", *arguments)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [episode["steps"] for episode in json.loads((tmp_path / "run.json").read_text())["episodes"]] == [25, 25]

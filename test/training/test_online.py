@@ -1,0 +1,112 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from movie_ros import load_model
+from movie_ros.cli.collect import collect
+from movie_ros.cli.train import train
+from movie_ros.recording.episodes import Episode, record
+from movie_ros.training.acting import random_policy
+from movie_ros.training.online import trainer
+from movie_ros.training.online.recipe import online_config
+from movie_ros.training.online.replay import Replay
+from movie_ros.training.online.tdmpc import TdMpcAgent
+from movie_ros.training.online.tdmpc2 import TdMpc2Agent, two_hot
+from sim_bridge.tasks import make_env
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU"))]
+
+
+def numbered(steps, first=0, terminal=False):
+    """Every frame, action and reward holds its step's number."""
+    numbers = first + np.arange(steps + 1, dtype=np.float32)
+    images = np.broadcast_to(numbers.astype(np.uint8)[:, None, None, None], (steps + 1, 2, 2, 3))
+    return Episode(images, numbers[:, None], numbers[:-1, None], numbers[:-1], None, terminal)
+
+
+@given(st.lists(st.tuples(st.integers(3, 9), st.booleans()), min_size=1, max_size=6), st.integers(1, 30))
+def test_a_slice_keeps_within_one_episode_and_stands_still_past_its_end(shapes, capacity):
+    replay = Replay(horizon=3, frame_stack=2, capacity_steps=capacity, device="cpu")
+    for index, (steps, terminal) in enumerate(shapes):
+        replay.add(numbered(steps, 10 * index, terminal))
+    assert len(replay.priorities) <= capacity or len(replay.episodes) == 1
+    slices, _ = replay.sample(20)
+    for stacks, rewards, continues in zip(slices.stacks.unbind(1), slices.rewards.T, slices.continues.T, strict=True):
+        start = int(stacks[0, 1, 0, 0, 0])
+        (steps, terminal), first = shapes[start // 10], start // 10 * 10
+        times = [min(start + later, first + steps) for later in range(4)]
+        assert stacks[..., 0, 0, 0].tolist() == [[max(time - 1, first), time] for time in times]
+        assert rewards.tolist() == [time * (time < first + steps) for time in times[:-1]]
+        assert continues.tolist() == [not (terminal and time == first + steps) for time in times[1:]]
+
+
+def test_priorities_set_the_chances_and_the_weights_undo_them():
+    replay = Replay(horizon=1, frame_stack=1, capacity_steps=99, device="cpu")
+    replay.add(numbered(2))
+    replay.priorities[1] = 32.0
+    slices, index = replay.sample(2000)
+    assert index.float().mean().item() == pytest.approx(8 / 9, abs=0.02)
+    assert slices.weights[index == 1][0].item() == pytest.approx(8**-0.4)
+
+
+@given(st.floats(-2e4, 2e4))
+def test_two_hot_decodes_to_its_value(value):
+    bins = torch.linspace(-10, 10, 101)
+    shares = two_hot(torch.tensor(value), bins)
+    assert shares.sum().item() == pytest.approx(1, abs=1e-4)
+    assert (shares @ bins).item() == pytest.approx(np.sign(value) * np.log1p(abs(value)), abs=1e-3)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("kind", "side_px", "encoder_size"), [("tdmpc", 84, 72722), ("modem", 224, 78514)])
+def test_published_tdmpc_and_modem_learn_a_batch(kind, side_px, encoder_size, device):
+    agent = learned_batch(TdMpcAgent, kind, device)
+    assert agent.model.config.observation.width_px == side_px
+    assert sum(one.numel() for one in agent.model.encoder.parameters()) == encoder_size
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_published_tdmpc2_learns_a_batch(device):
+    agent = learned_batch(TdMpc2Agent, "tdmpc2", device)
+    assert sum(one.numel() for one in agent.online.parameters()) == pytest.approx(4.9e6, rel=0.03)
+
+
+def learned_batch(agent_type, kind, device):
+    with closing(make_env("xarm-reach")) as env:
+        config = online_config(kind, "published", "xarm-reach", env)
+        env.observation_spec, env.episode_steps = config.observation, 6
+        replay = Replay(config.planner.horizon, config.observation.frame_stack, 99, device)
+        replay.add(record(env, random_policy(2, np.random.default_rng(0)), 0))
+    agent, (slices, _) = agent_type(config, 3e-4).to(device), replay.sample(2)
+    before = {name: one.clone() for name, one in agent.named_parameters()}
+    losses = [agent.update(slices)[0] for _ in range(4)]
+    assert losses[-1]["reward"] < losses[0]["reward"]
+    assert losses[-1]["value"] < losses[0]["value"]
+    assert [name for name, one in agent.named_parameters() if torch.equal(one, before[name])] == []
+    return agent
+
+
+@pytest.mark.parametrize("recipe", ["modem", "tdmpc2"])
+def test_a_killed_run_resumes_to_the_same_model(recipe, tmp_path, monkeypatch):
+    settings = ["steps=24", "seed_steps=8", "batch=4", "evaluation_episodes=1", "test_episodes=1", "replay_steps=9"]
+    monkeypatch.setattr("sim_bridge.tasks.xarm.reach.Reach.episode_steps", 8)
+    monkeypatch.setattr(trainer, "SAVE_PERIOD_S", 0)
+    monkeypatch.setattr("movie_ros.cli.training_jobs.scores", lambda *_: {"metric": "", "planner": 0, "return": 0})
+    options = {"task": "xarm-reach", "recipe": recipe, "overrides": settings}
+    if recipe == "modem":
+        options["data"] = tmp_path / "shown"
+        collect("xarm-reach", options["data"], episodes=1)
+    train(out=tmp_path / "whole", **options)
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer, "measure", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            train(out=tmp_path / "broken", **options)
+    played = []
+    monkeypatch.setattr(trainer, "record", lambda *args, **kwargs: played.append(1) or record(*args, **kwargs))
+    train(out=tmp_path / "broken", **options)
+    assert len(played) == 1
+    assert load_model(tmp_path / "broken").config.sha256 == load_model(tmp_path / "whole").config.sha256
