@@ -12,37 +12,41 @@ from movie_ros.adaptation.settings import METHODS
 from movie_ros.model.catalog import read_config, shipped_models
 from movie_ros.recording.results import RunResult
 from movie_ros.recording.summary import Group, Key, grouped, markdown_table
+from sim_bridge.tasks import TASKS
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs/results.md"
 FOUR_SHIFTS = ("novel", "moving", "shaking", "fov")
-TASKS = ("xarm-reach", "xarm-push")
+PAIR = ("xarm-reach", "xarm-push")
+METHOD_ORDER = ("none", "movie", "warm", "live")
+PREPARED_SETS = ("shifts", "poses", "far", "knocks", "unchanged", "distractions")
 
 
-def load(name: str) -> dict[Key, Group]:
+def load(*names: str) -> dict[Key, Group]:
     def variant(run: RunResult) -> str:
         changed = [
             f"{key}={run.settings[key]}" for key, usual in METHODS[run.method].defaults if run.settings[key] != usual
         ]
         return ",".join([run.method, *changed])
 
-    runs = (
-        RunResult.model_validate_json(file.read_bytes()) for file in sorted(ROOT.glob(f"results/{name}/*/*/*.json"))
-    )
-    return grouped((variant(run), run) for run in runs)
+    files = [file for name in names for file in sorted(ROOT.glob(f"results/{name}/*/*/*.json"))]
+    return grouped((variant(run), run) for run in (RunResult.model_validate_json(file.read_bytes()) for file in files))
 
 
 def short(shift: str) -> str:
     return re.sub(r"pose:|_deg|_scale", "", shift).replace("=", " ").replace(",", ", ")
 
 
-def success_table(name: str, averaged: Sequence[str] | None = None) -> str:
+def task_name(task: str) -> str:
+    return task.removeprefix("xarm-")
+
+
+def success_table(names: Sequence[str], averaged: Sequence[str] | None = None) -> str:
     """A row per shift and a column per task and method, then the mean and its retention."""
-    groups = load(name)
+    groups = load(*names)
     homes = load("shifts") | groups
-    order = ["none", "movie", "warm", "live"]
-    variants = sorted({key[2] for key in groups}, key=lambda one: (order.index(one.split(",")[0]), one))
-    columns = [(task, variant) for task in TASKS for variant in variants]
+    places = {(task, variant) for task, _, variant in groups}
+    columns = sorted(places, key=lambda one: (list(TASKS).index(one[0]), METHOD_ORDER.index(one[1].split(",")[0])))
     named = ["none", *FOUR_SHIFTS]
     shifts = sorted({key[1] for key in groups}, key=lambda one: (named.index(one) if one in named else 9, one))
 
@@ -50,34 +54,42 @@ def success_table(name: str, averaged: Sequence[str] | None = None) -> str:
         if not (group := groups.get((task, shift, variant))):
             return ""
         unadapted = groups.get((task, shift, "none"))
-        return f"{100 * group.score:.0f}" + (" (loses)" if unadapted and group.gain_over(unadapted)[1] < 0 else "")
+        return f"{group.score:.0f}" + (" (loses)" if unadapted and group.gain_over(unadapted)[1] < 0 else "")
 
     rows = [[short(shift), *(cell(task, shift, variant) for task, variant in columns)] for shift in shifts]
     if averaged is not None:
         means = [mean(groups[task, shift, variant].score for shift in averaged or shifts) for task, variant in columns]
         kept = [score / homes[task, "none", "none"].score for score, (task, _) in zip(means, columns, strict=True)]
-        label = "of the four shifts" if averaged else ""
-        rows.append([f"**Mean {label}".strip() + "**", *(f"**{100 * score:.0f}**" for score in means)])
+        label = "Mean of the four shifts" if averaged else "Mean"
+        rows.append([f"**{label}**", *(f"**{score:.0f}**" for score in means)])
         rows.append(["**Its retention**", *(f"**{100 * score:.0f}**" for score in kept)])
-    costs = [
-        max(group.adapt_ms_per_step for key, group in groups.items() if (key[0], key[2]) == column)
-        for column in columns
+    by_column = [[group for key, group in groups.items() if (key[0], key[2]) == column] for column in columns]
+    rows.append(["Episodes per cell", *(str(min(len(group.episodes) for group in same)) for same in by_column)])
+    costs = [[group.adapt_ms_per_step for group in same] for same in by_column]
+    rows.append(["CPU, ms per step: mean (worst row)", *(f"{mean(cost):.0f} ({max(cost):.0f})" for cost in costs)])
+    return markdown_table(["Success, %", *(f"{task_name(task)} `{one.split(',')[0]}`" for task, one in columns)], rows)
+
+
+def settings_table(name: str) -> str:
+    """A row per variant of one method, on one shift."""
+    groups = {(task, variant): group for (task, _, variant), group in load(name).items()}
+    rows = [
+        [f"`{variant.partition(',')[2]}`", *(f"{groups[task, variant].score:.0f}" for task in PAIR)]
+        + [f"{mean(groups[task, variant].adapt_ms_per_step for task in PAIR):.0f}"]
+        for variant in sorted({variant for _, variant in groups})
     ]
-    rows.append(["Most CPU in a row, ms per step", *(f"{cost:.0f}" for cost in costs)])
-    counts = " or ".join(map(str, sorted({len(group.episodes) for group in groups.values()})))
-    header = [f"Success, % of {counts} episodes", *(f"{task.removeprefix('xarm-')} `{one}`" for task, one in columns)]
-    return markdown_table(header, rows)
+    return markdown_table(["Success, %, with", *map(task_name, PAIR), "CPU, ms per step"], rows)
 
 
 def models_table() -> str:
-    rows = []
-    for task in TASKS:
-        config = read_config(shipped_models()[task])
-        scores = [f"{config.score[name]:.0%}" for name in ("planner", "policy_head", "scrambled_dynamics")]
+    rows, shipped = [], shipped_models()
+    for task in filter(shipped.__contains__, TASKS):
+        config = read_config(shipped[task])
+        names = "planner", "planner_any", "policy_head", "scrambled_dynamics", "frozen_image", "frozen_image_any"
+        scores = [f"{100 * config.score[name]:.0f}" for name in names]
         rows.append([f"`{task}`", *scores, f"{config.training['cpu_minutes']:.0f}"])
-    return markdown_table(
-        ["Model", "Planner", "Policy head alone", "Scrambled dynamics", "Training, CPU minutes"], rows
-    )
+    header = ["Success, %", "Planner", "At any step", "Policy head alone", "Scrambled dynamics", "Image frozen"]
+    return markdown_table([*header, "Frozen, at any step", "Training, CPU minutes"], rows)
 
 
 def speed_table() -> str:
@@ -93,6 +105,14 @@ def speed_table() -> str:
     return markdown_table(["", "p50, ms", "p99, ms", "Swaps", "Frames unanswered"], rows)
 
 
+def realtime_table() -> str:
+    rows, evaluated = [], load("shifts")
+    for key, nodes in load("realtime").items():
+        same_seed = Group([run for run in evaluated[key].runs if run.seed == nodes.runs[0].seed])
+        rows.append([f"{task_name(key[0])}, {short(key[1])}", f"{nodes.score:.0f}", f"{same_seed.score:.0f}"])
+    return markdown_table(["Success of `live`, % of 20 episodes", "Real nodes, real time", "`eval`"], rows)
+
+
 def knocks_table() -> str:
     runs = [run for group in load("knocks").values() for run in group.runs]
     rows = [
@@ -103,33 +123,53 @@ def knocks_table() -> str:
 
 
 def monitor_table() -> str:
-    episodes = [
-        episode
-        for folder in sorted(ROOT.glob("results/*/"))
-        if folder.name not in ("plain", "ablations")
-        for (_, _, variant), group in load(folder.name).items()
-        if variant == "live"
-        for episode in group.episodes.values()
-    ]
+    figures = [json.loads((ROOT / "results/monitor.json").read_text())[task] for task in PAIR]
     rows = []
-    for shift in ("none", "occluder", "clutter", "daylight"):
-        if flags := [bool(episode.view_shifted) for episode in episodes if episode.shift == shift]:
-            rows.append([f"Shift `{shift}`", str(len(flags)), f"{sum(flags)} ended with `view_shifted`"])
+    for shift in figures[0]["still_camera"]:
+        counts = (one["still_camera"][shift] for one in figures)
+        rows.append([f"Episodes with a false alarm, `{shift}`", *(f"{n['with_alarm']} of {n['episodes']}" for n in counts)])
+    delays_s = [list(one["delay_s"].values()) for one in figures]
+    rows.append(["Moves noticed", *(f"{len(list(filter(None, one)))} of {len(one)}" for one in delays_s)])
+    rows.append(["Longest time to notice one", *(f"{max(filter(None, one)):.2f} s" for one in delays_s)])
+    return markdown_table(["", *map(task_name, PAIR)], rows)
+
+
+def states_table() -> str:
+    columns = []
+    for names in (PREPARED_SETS, ("plain",)):
+        runs = [run for key, group in load(*names).items() if key[2] == "live" for run in group.runs]
+        columns.append([episode for run in runs for episode in run.episodes])
+    rows = []
     for state in ("steady", "recovered", "recovering", "unrecoverable"):
-        if wins := [episode.success for episode in episodes if episode.adaptation_state == state]:
-            rows.append([f"Ended in state `{state}`", str(len(wins)), f"{1 - mean(wins):.1%} failed"])
-    return markdown_table(["Episodes of `live`", "Count", "Of which"], rows)
+        wins = [[episode.success for episode in column if episode.adaptation_state == state] for column in columns]
+        if any(wins):
+            rows.append([f"`{state}`", *(f"{1 - mean(one):.1%} of {len(one)}" if one else "" for one in wins)])
+    return markdown_table(["Episodes that failed, by the state at their end", "Shipped models", "Plain models"], rows)
+
+
+def recipes_table() -> str:
+    rows = []
+    for file in sorted(ROOT.glob("results/recipes/*.json")):
+        made = json.loads(file.read_text())
+        how, score = made["training"], made["score"]
+        returns = f"{score['random_return']:.1f}", f"{score['return']:.1f}"
+        rows.append([f"`{how['recipe']}`", str(how["steps"]), *returns, f"{how['cpu_minutes']:.0f}"])
+    return markdown_table(["Recipe", "Steps", "A random policy's return", "Its own", "CPU minutes"], rows)
 
 
 TABLES: dict[str, Callable[[], str]] = {
     "models": models_table,
-    "shifts": partial(success_table, "shifts", FOUR_SHIFTS),
-    "plain": partial(success_table, "plain", FOUR_SHIFTS),
-    "poses": partial(success_table, "poses", ()),
-    "far": partial(success_table, "far", ()),
-    **{name: partial(success_table, name) for name in ("ablations", "distractions", "unchanged")},
+    "shifts": partial(success_table, ["shifts"], FOUR_SHIFTS),
+    "plain": partial(success_table, ["plain", "movie"], FOUR_SHIFTS),
+    "poses": partial(success_table, ["poses", "poses_unadapted"], ()),
+    "far": partial(success_table, ["far", "far_unadapted"], ()),
+    **{name: partial(success_table, [name]) for name in ("distractions", "unchanged", "movie_in_full")},
+    **{name: partial(settings_table, name) for name in ("ablations", "movie_tuning")},
     "knocks": knocks_table,
+    "realtime": realtime_table,
     "monitor": monitor_table,
+    "states": states_table,
+    "recipes": recipes_table,
     "speed": speed_table,
 }
 

@@ -82,10 +82,13 @@ class Objective:
     ) -> None:
         self._world = copy.deepcopy(world).requires_grad_(False).to(device)
         self.preparation = copy.deepcopy(preparation).requires_grad_(False).to(device) if preparation else None
-        self._dynamics_weight, self._state_weight = weights
         usual = [USUAL_ERROR_PER_MOTION, 0.0]
         if preparation:
             usual = [loss and max(loss, NEGLIGIBLE_ERROR) for loss in preparation.usual_losses.tolist()]
+        if world.takes_state and all(usual):
+            # Most of this dynamics error is in joints that no view affects, and would drown the other term.
+            weights = weights[0] / usual[0], weights[1] / usual[1]
+        self._dynamics_weight, self._state_weight = weights
         self.usual_loss = float(np.dot(weights, usual))
         if self.usual_loss <= 0:
             raise ConfigError("live has nothing to learn from with this model: make dynamics_weight positive.")

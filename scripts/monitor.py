@@ -1,0 +1,53 @@
+"""Watches the view monitor at every step while the teacher acts. Usage: monitor.py OUT.json SHIFT..."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import torch
+
+from movie_ros.adaptation.monitor import ViewMonitor
+from movie_ros.core.environment import episode_seed
+from movie_ros.model.catalog import model_folder
+from movie_ros.model.folder import load_model
+from movie_ros.recording.episodes import record
+from movie_ros.training.experience import slow_noise
+from sim_bridge.shifts import parse_shift
+from sim_bridge.tasks import make_env, teacher_of, teaching
+
+STILL_CAMERA_EPISODES = {"none": 200, "occluder": 20, "clutter": 20, "daylight": 20}
+
+
+def watch(task: str, moves: list[str]) -> dict[str, object]:
+    model, numbers = load_model(model_folder(task, None)), iter(range(10**6))
+    assert model.preparation
+    monitor = ViewMonitor(model.preparation, model.config.observation.width_px)
+    with closing(make_env(task)) as env:
+        cell = teaching(task, env)
+        teacher = teacher_of(task, cell)
+
+        def alarms(shift: str) -> Iterator[bool]:
+            env.shift, seed = parse_shift(shift), episode_seed(0, next(numbers))
+            noises = slow_noise(seed, env.action_spec.size, 0.2)
+            for frame in record(env, lambda *_: teacher(cell.teacher_state()), seed, noises=noises).images:
+                monitor.observe(frame)
+                yield bool(monitor.shifted)
+
+        def delay_s(shift: str) -> float | None:
+            list(alarms("none"))
+            raised = list(alarms(shift))
+            return round((raised.index(True) + 1) * env.action_spec.period_s, 2) if any(raised) else None
+
+        false_alarms = {
+            shift: {"episodes": count, "with_alarm": sum(max(alarms(shift)) for _ in range(count))}
+            for shift, count in STILL_CAMERA_EPISODES.items()
+        }
+        return {"still_camera": false_alarms, "delay_s": {shift: delay_s(shift) for shift in moves}}
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    figures = {task: watch(task, sys.argv[2:]) for task in ("xarm-reach", "xarm-push")}
+    Path(sys.argv[1]).write_text(json.dumps(figures, indent=1) + "\n")
