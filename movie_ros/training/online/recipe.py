@@ -28,7 +28,7 @@ class OnlineRecipe(Spec):
 def online_recipe(kind: str, size: str, episode_steps: int) -> OnlineRecipe:
     if size == "reduced":
         return OnlineRecipe(
-            steps=6000, seed_steps=1500, batch=64, rate=1e-3, anneal_steps=3000, evaluate_every_steps=1500
+            steps=4000, seed_steps=1000, batch=32, rate=1e-3, anneal_steps=2000, evaluate_every_steps=1000
         )
     if kind == "modem":
         return OnlineRecipe(steps=100_000)
