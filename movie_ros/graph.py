@@ -13,7 +13,7 @@ from movie_ros.adaptation.settings import METHODS, resolve_settings
 from movie_ros.api.port import listen
 from movie_ros.core.errors import USER_ERROR_EXIT_CODE, ConfigError, look_up, require_known
 from movie_ros.core.files import require_writable
-from movie_ros.core.names import BACKENDS, CLOCKS, DEVICES
+from movie_ros.core.names import BACKENDS, CLOCKS, DEVICES, MAX_GPU_MEMORY_MB, MAX_THREADS, MIN_DUTY
 from movie_ros.core.settings import overridden, split_list
 from movie_ros.core.specs import Spec
 from movie_ros.model.catalog import model_folder, read_config
@@ -33,6 +33,14 @@ class Arguments(Spec):
     settings: str = Field("", description="Method and planner settings, as key=value,key=value.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds start states, planner noise and learning.")
     device: str = Field("auto", description=f"Where to compute: {', '.join(DEVICES)}.")
+    adapt_device: str = Field("", description="Where to learn, if not on `device`.")
+    adapt_threads: int = Field(1, ge=1, le=MAX_THREADS, description="CPU threads for learning.")
+    adapt_duty: float = Field(
+        1.0, ge=MIN_DUTY, le=1, description="The most of its time that adaptation spends learning."
+    )
+    adapt_gpu_memory_mb: int = Field(
+        0, ge=0, le=MAX_GPU_MEMORY_MB, description="A cap on learning's tensors; 0 is none."
+    )
     namespace: str = Field("", description="Goes before every node and topic name.")
     domain: str = Field(
         "inherit",
@@ -47,6 +55,7 @@ class SimArguments(Arguments):
     episodes: NonNegativeInt = Field(20, description="How many to run; 0 runs until stopped.")
     clock: str = Field("realtime", description="realtime keeps wall time; lockstep waits for each action.")
     backend: str = Field("auto", description=f"What plans: {', '.join(BACKENDS)}.")
+    policy_threads: int = Field(1, ge=1, le=MAX_THREADS, description="CPU threads for planning.")
     port: int = Field(8000, ge=0, le=65535, description="Of the REST status, on 127.0.0.1; 0 takes any free one.")
     out: str = Field("", description="A JSON file for the results, rewritten after each episode.")
 
@@ -70,7 +79,7 @@ class NodeSpec:
     name: str
     executable: str  # under lib/movie_ros
     module: str  # `python -m` runs the same
-    parameters: dict[str, str | int | bool]
+    parameters: dict[str, str | float]
     required: bool
 
     def ends_launch(self, exit_code: int) -> bool:
@@ -106,9 +115,10 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
         raise ConfigError("The nodes swap only the eyes, so dynamics_rate works in `movie-ros eval` alone.")
 
     shared = arguments.model_dump(include={"seed", "method", "settings"}) | {"model": str(folder)}
-    computing = shared | {"device": arguments.device}
     alone = not isinstance(arguments, SimArguments)
-    learning = {**computing, "enabled": arguments.adapt, "memory": _writable(arguments.memory)}
+    require_known("adapt_device", learning_device := arguments.adapt_device or arguments.device, DEVICES)
+    learning = {**shared, "device": learning_device, "enabled": arguments.adapt, "memory": _writable(arguments.memory)}
+    learning |= {name: getattr(arguments, f"adapt_{name}") for name in ("threads", "duty", "gpu_memory_mb")}
     nodes = [_node("adaptation", learning, required=alone)]
     if isinstance(arguments, SimArguments):
         require_known("clock", arguments.clock, CLOCKS)
@@ -116,9 +126,10 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
         listen(arguments.port).close()
         scene = arguments.model_dump(include={"task", "shift", "shift_at", "episodes", "clock"})
         scene["out"] = _writable(arguments.out)
+        planning = arguments.model_dump(include={"device", "backend"}) | {"threads": arguments.policy_threads}
         nodes += [
             NodeSpec("camera", "sim_node", "sim_bridge.run_node", shared | scene, required=True),
-            _node("policy", computing | {"backend": arguments.backend}, required=True),
+            _node("policy", shared | planning, required=True),
             _node("status", {"port": arguments.port}, required=False),
         ]
     return Graph(arguments, nodes, _ros_environment(arguments.domain))
@@ -132,7 +143,7 @@ def _writable(path: str) -> str:
     return path
 
 
-def _node(name: str, parameters: Mapping[str, str | int | bool], *, required: bool) -> NodeSpec:
+def _node(name: str, parameters: Mapping[str, str | float], *, required: bool) -> NodeSpec:
     return NodeSpec(name, f"{name}_node", f"movie_ros.ros.run_{name}", dict(parameters), required)
 
 

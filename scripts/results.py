@@ -74,8 +74,11 @@ def settings_table(name: str) -> str:
     """A row per variant of one method, on one shift."""
     groups = {(task, variant): group for (task, _, variant), group in load(name).items()}
     rows = [
-        [f"`{variant.partition(',')[2]}`", *(f"{groups[task, variant].score:.0f}" for task in PAIR)]
-        + [f"{mean(groups[task, variant].adapt_ms_per_step for task in PAIR):.0f}"]
+        [
+            f"`{variant.partition(',')[2]}`",
+            *(f"{groups[task, variant].score:.0f}" for task in PAIR),
+            f"{mean(groups[task, variant].adapt_ms_per_step for task in PAIR):.0f}",
+        ]
         for variant in sorted({variant for _, variant in groups})
     ]
     return markdown_table(["Success, %, with", *map(task_name, PAIR), "CPU, ms per step"], rows)
@@ -127,7 +130,9 @@ def monitor_table() -> str:
     rows = []
     for shift in figures[0]["still_camera"]:
         counts = (one["still_camera"][shift] for one in figures)
-        rows.append([f"Episodes with a false alarm, `{shift}`", *(f"{n['with_alarm']} of {n['episodes']}" for n in counts)])
+        rows.append(
+            [f"Episodes with a false alarm, `{shift}`", *(f"{n['with_alarm']} of {n['episodes']}" for n in counts)]
+        )
     delays_s = [list(one["delay_s"].values()) for one in figures]
     rows.append(["Moves noticed", *(f"{len(list(filter(None, one)))} of {len(one)}" for one in delays_s)])
     rows.append(["Longest time to notice one", *(f"{max(filter(None, one)):.2f} s" for one in delays_s)])

@@ -61,7 +61,9 @@ class Cell:
         except (OSError, ValidationError):
             return None
         wanted = True, self.episodes, plan.model_hash, plan.record | {"device": "cpu", "backend": self.backend}
-        return stored if (stored.complete, len(stored.episodes), stored.model_hash, stored.settings) == wanted else None
+        # A setting that is newer than the file was at its default.
+        had = {key: value for key, value in plan.record.items() if key not in settings} | stored.settings
+        return stored if (stored.complete, len(stored.episodes), stored.model_hash, had) == wanted else None
 
 
 def run_cells(cells: Sequence[Cell], folder: Path, jobs: int) -> Iterator[tuple[Cell, RunResult]]:

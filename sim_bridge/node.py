@@ -16,7 +16,7 @@ from movie_ros.core.frames import RESET_GAP_PERIODS
 from movie_ros.core.names import CLOCKS
 from movie_ros.core.reports import REPORT_PERIOD_S, AdaptationReport, CameraReport, PolicyReport, StatusReport
 from movie_ros.model.catalog import fit_environment, model_folder, read_config
-from movie_ros.recording.results import EpisodeEvent, EpisodeResult, RunResult, Timing
+from movie_ros.recording.results import EpisodeEvent, EpisodeResult, RunResult, Stopwatch
 from movie_ros.ros import messages
 from movie_ros.ros.node import POLL_S, ReportingNode, Stopping, age_s
 from sim_bridge.shifts.schedule import Schedule
@@ -66,7 +66,7 @@ class SimNode(ReportingNode):
         self._frame_at_s: float | None = None
         self._answer: tuple[int, Vector | None] = (0, None)  # a frame's stamp, and the action for it
         self._sent_at_s: dict[int, float] = {}
-        self._latencies_ms: list[float] = []
+        self._stopwatch = Stopwatch(self._env.action_spec.period_s)
 
         self._board = self.follow_reports()
         self._images, self._portraits = self.publisher(messages.CAMERA_IMAGE), self.publisher(messages.SIM_PORTRAIT)
@@ -165,7 +165,7 @@ class SimNode(ReportingNode):
     def _on_action(self, message: Joy) -> None:
         stamp_ns = messages.stamp_ns(message)
         if stamp_ns in self._sent_at_s:
-            self._latencies_ms.append(1e3 * (time.monotonic() - self._sent_at_s[stamp_ns]))
+            self._stopwatch.add(1e3 * (time.monotonic() - self._sent_at_s[stamp_ns]))
             self._sent_at_s = {later: sent_s for later, sent_s in self._sent_at_s.items() if later > stamp_ns}
             if stamp_ns > self._answer[0]:
                 self._answer = stamp_ns, messages.action_of(message, self._env.action_spec.size)
@@ -209,6 +209,5 @@ class SimNode(ReportingNode):
             result.settings |= {"device": policy.device, "backend": policy.backend}
         if learner := self._board.latest(AdaptationReport):
             result.updates, result.adapt_cpu_s = learner.updates, learner.cpu_s
-        if self._latencies_ms:
-            result.timing = Timing.of(self._latencies_ms, self._frames)
+        result.timing = self._stopwatch.timing(self._frames)
         result.save(Path(self._out))

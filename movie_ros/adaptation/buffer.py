@@ -1,28 +1,56 @@
 """Recent transitions as raw frames, so that they outlive any version of the eyes."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from movie_ros.core.environment import Vector
 from movie_ros.core.pairing import Observation, Transition
 
 Span = Sequence[Transition]  # consecutive
+Item = TypeVar("Item")
 
 
 def _ends(spans: Sequence[Span]) -> list[Observation]:
     return [span[0].before for span in spans] + [span[-1].after for span in spans]
 
 
-def distinct_ends(spans: Sequence[Span]) -> tuple[list[int], list[int]]:
-    """The rows of a `Batch` to encode so that no frame is encoded twice, and each row's place among them."""
-    ends = _ends(spans)
-    rows = {end: row for row, end in enumerate(ends)}
-    places = {end: place for place, end in enumerate(rows)}
-    return list(rows.values()), [places[end] for end in ends]
+def _states_and_actions(spans: Sequence[Span]) -> tuple[Vector, Vector]:
+    actions = np.array([[step.action for step in span] for span in spans]).swapaxes(0, 1)
+    return np.stack([end.state for end in _ends(spans)]), actions
+
+
+def _distinct(items: Sequence[Item], keys: Iterable[Hashable]) -> tuple[list[Item], NDArray[np.int64]]:
+    """One item for each different key, and every item's place among those."""
+    numbers: dict[Hashable, int] = {}
+    places = [numbers.setdefault(key, len(numbers)) for key in keys]
+    return list(dict(zip(places, items, strict=True)).values()), np.array(places)
+
+
+class Album(NamedTuple):
+    """A `Batch` by reference, on the CPU: its stacks are `frames[frames_of_stacks][stacks_of_ends]`."""
+
+    frames: Tensor
+    frames_of_stacks: Tensor
+    stacks_of_ends: Tensor
+    states: Tensor
+    actions: Tensor
+
+    @classmethod
+    def of(cls, spans: Sequence[Span], *, fixed_shape: bool = False) -> "Album":
+        """Without `fixed_shape`, no frame or stack is there twice."""
+        ends = _ends(spans)
+        kept, stack_places = _distinct(ends, range(len(ends)) if fixed_shape else ends)
+        frames = [frame for end in kept for frame in end.stack]
+        frames, places = _distinct(frames, range(len(frames)) if fixed_shape else (one.tobytes() for one in frames))
+        arrays = np.stack(frames), places.reshape(len(kept), -1), stack_places, *_states_and_actions(spans)
+        return cls(*map(torch.from_numpy, arrays))
 
 
 @dataclass(frozen=True)
@@ -35,10 +63,8 @@ class Batch:
 
     @classmethod
     def of(cls, spans: Sequence[Span], device: str) -> "Batch":
-        ends = _ends(spans)
-        stacks, states = np.stack([end.stack for end in ends]), np.stack([end.state for end in ends])
-        actions = np.array([[step.action for step in span] for span in spans]).swapaxes(0, 1)
-        return cls(*(torch.from_numpy(array).to(device) for array in (stacks, states, actions)))
+        arrays = np.stack([end.stack for end in _ends(spans)]), *_states_and_actions(spans)
+        return cls(*(torch.from_numpy(array).to(device) for array in arrays))
 
 
 class SpanCutter:

@@ -25,7 +25,7 @@ class Learner:
     """Knows no clock and no ROS: a driver feeds it, and calls `update` as often as it has time for."""
 
     def __init__(self, model: Model, method: str, settings: Spec, seed: int = 0, device: str = "cpu") -> None:
-        self._name, self._wardrobe = method, Wardrobe(model)
+        self._name, self._device, self._wardrobe = method, device, Wardrobe(model)
         method_type: type[Method] = pkgutil.resolve_name(method_entry(method).implementation)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
@@ -77,6 +77,8 @@ class Learner:
             state=self._method.state if self.enabled else "off",
             reason=self._method.reason if self.enabled else None,
             method=self._name,
+            adapt_device=self._device,
+            adapt_warning=self._method.warning,
             transitions=self._transitions,
             updates=self._updates,
             loss=loss if loss is not None and math.isfinite(loss) else None,

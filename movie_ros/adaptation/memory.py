@@ -5,7 +5,7 @@ from pathlib import Path
 from movie_ros.adaptation.learner import Learner
 from movie_ros.core.errors import ConfigError, WeightsError
 from movie_ros.core.files import require_writable, write_atomically
-from movie_ros.model.weights import MAX_PACKET_BYTES, Packet
+from movie_ros.model.weights import Packet, read_packet
 
 
 class Memory:
@@ -17,8 +17,7 @@ class Memory:
         if not path.exists():
             return
         try:
-            with path.open("rb") as file:
-                learner.resume_from(file.read(MAX_PACKET_BYTES + 1))
+            learner.resume_from(read_packet(path))
         except (OSError, WeightsError) as error:
             raise ConfigError(f"Cannot resume from {path}: {error} Name another file to start afresh.") from None
 

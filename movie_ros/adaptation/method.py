@@ -19,6 +19,7 @@ class Method:
     # For the status.
     state: AdaptationState = "off"
     reason: str | None = None
+    warning: str | None = None
     loss: float | None = None
     rollbacks = 0
 

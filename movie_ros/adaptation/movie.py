@@ -4,26 +4,31 @@ The paper's baselines and ablations are settings of the same method.
 """
 
 import copy
+from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from movie_ros.adaptation.buffer import Batch, SpanBuffer, distinct_ends
+from movie_ros.adaptation.buffer import Album, SpanBuffer
 from movie_ros.adaptation.method import Method
 from movie_ros.adaptation.settings import MovieSettings
 from movie_ros.core.pairing import Observation, Transition
 from movie_ros.model.eyes import AFFINE_LAYOUTS, Eyes
 from movie_ros.model.folder import Model
-from movie_ros.model.layers import mlp
+from movie_ros.model.layers import mlp, to_images
+from movie_ros.model.replay import Replay, disagreement
 
 GRADIENT_SCALE = 1 / 5
 MAX_GRADIENT_NORM = 10.0
 INVERSE_WIDTH = 512
 RAMP_STEPS_PER_EPISODE = 1000  # whatever the episode's real length
+REPLAY_TOLERANCE = 0.02
 
 
 class Movie(Method):
+    recorded_on: tuple[str, ...] = ("cuda",)  # where the gradients come from a recorded graph
+
     def __init__(self, model: Model, settings: MovieSettings, rng: np.random.Generator, device: str) -> None:
         super().__init__(model, settings, rng, device)
         self.state = "waiting"
@@ -38,7 +43,8 @@ class Movie(Method):
             [
                 {"params": eyes.encoder.parameters(), "lr": settings.encoder_rate},
                 {"params": stn_parameters, "lr": settings.stn_rate + settings.encoder_rate},
-            ]
+            ],
+            fused=True,
         )
         self._clipped = list(eyes.parameters())
         if settings.dynamics_rate:
@@ -49,6 +55,9 @@ class Movie(Method):
             sizes = 2 * model.config.backbone.latent_size, INVERSE_WIDTH, INVERSE_WIDTH, model.config.action.size
             self._inverse = mlp(*sizes, activation="relu").to(device)
             self._optimiser.add_param_group({"params": self._inverse.parameters(), "lr": settings.inverse_rate})
+        self._learned = [parameter for group in self._optimiser.param_groups for parameter in group["params"]]
+        self._replays = device in self.recorded_on
+        self._replay: Replay | None = None
         self._episode, self._step = -1, 0
         self._newest: Observation | None = None
 
@@ -63,16 +72,12 @@ class Movie(Method):
         return full if elapsed >= ramp_steps else min(full, 1 + (full - 1) * elapsed // ramp_steps)
 
     def update(self) -> None:
-        spans = self._buffer.sample(self._settings.batch, self._rng)
-        batch, (kept, places) = Batch.of(spans, self._device), distinct_ends(spans)
-        # Gradients flow through both latents: the method has no target encoder.
-        before, after = self._world.latent(self._eyes(batch.stacks[kept])[places], batch.states).chunk(2)
-        if self._settings.objective == "inverse":
-            loss = (self._inverse(torch.cat([before, after], -1)) - batch.actions[0]).square().mean()
-        else:
-            loss = (self._world.next(before, batch.actions[0]) - after).square().mean()
-        self._optimiser.zero_grad()
-        torch.autograd.backward(GRADIENT_SCALE * loss)
+        album = Album.of(self._buffer.sample(self._settings.batch, self._rng), fixed_shape=self._replays)
+        if self._replays and not self._replay:
+            self._record(album)
+        loss, *gradients = (self._replay or self._loss_and_gradients)(*album)
+        for parameter, gradient in zip(self._learned, gradients, strict=True):
+            parameter.grad = gradient.contiguous()  # the fused Adam needs the parameter's own layout
         nn.utils.clip_grad_norm_(self._clipped, MAX_GRADIENT_NORM)
         self._optimiser.step()
         self.state, self.loss = "learning", loss.item()
@@ -84,3 +89,25 @@ class Movie(Method):
         self._eyes.load_state_dict(eyes.state_dict())
         self.propose(self._eyes)
         return True
+
+    def _loss_and_gradients(self, *tensors: Tensor) -> Sequence[Tensor]:
+        album, eyes = Album(*(tensor.to(self._device) for tensor in tensors)), self._eyes
+        images = eyes.image_stn(to_images(album.frames)).index_select(0, album.frames_of_stacks.flatten())
+        features = eyes.encode(images.unflatten(0, album.frames_of_stacks.shape)).index_select(0, album.stacks_of_ends)
+        # Gradients flow through both latents: the method has no target encoder.
+        before, after = self._world.latent(features, album.states).chunk(2)
+        if self._settings.objective == "inverse":
+            loss = (self._inverse(torch.cat([before, after], -1)) - album.actions[0]).square().mean()
+        else:
+            loss = (self._world.next(before, album.actions[0]) - after).square().mean()
+        return loss.detach(), *torch.autograd.grad(GRADIENT_SCALE * loss, self._learned)
+
+    def _record(self, album: Album) -> None:
+        """It is recorded on blanks, so a replay that ignores its inputs fails the check."""
+        replay = Replay(self._loss_and_gradients, [torch.zeros_like(tensor) for tensor in album], self._device)
+        error = disagreement(replay(*album), self._loss_and_gradients(*album))
+        if error < REPLAY_TOLERANCE:
+            self._replay = replay
+        else:
+            self._replays = False
+            self.warning = f"The recorded update differs from eager torch by {error:.0%}, so learning runs eagerly."

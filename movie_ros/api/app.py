@@ -32,6 +32,10 @@ class AdaptationStatus(BaseModel):
     last_refusal: str | None = None
     device: str | None = Field(None, description="Where the policy really plans.")
     backend: str | None = None
+    precision: str | None = None
+    policy_warning: str | None = Field(None, description="A fast path that failed its start-up check, and is not used.")
+    adapt_device: str | None = Field(None, description="Where adaptation really learns.")
+    adapt_warning: str | None = Field(None, description="As `policy_warning`, for learning.")
     base_hash: str | None = Field(None, description="Identifies the policy's model.")
     policy_age_s: float | None = Field(None, description="Since the policy node last reported.")
 

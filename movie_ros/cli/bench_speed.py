@@ -1,95 +1,75 @@
 """`movie-ros bench speed`."""
 
 import json
-import os
-import tempfile
-import time
+import math
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import numpy as np
 import typer
 
-from movie_ros import graph
-from movie_ros.cli.console import Task
+from movie_ros.cli.console import progress_display
 from movie_ros.cli.demo import KNOCK
-from movie_ros.core.errors import ConfigError
 from movie_ros.core.files import require_writable, write_atomically
 from movie_ros.model.catalog import model_folder
-from movie_ros.recording.results import RunResult
-from movie_ros.ros.runner import Runner, require_ros
+from movie_ros.ros.runner import require_ros
+from sim_bridge.tasks import make_env
 
-PLANS = 200
+SHORT_WORK_ROUNDS = 10  # times as many, for work that takes milliseconds
+SWAPPING = {"method": "movie", "settings": "updates_per_step=1,batch=1"}  # new weights at nearly every step
 
 
 def speed(
-    task: Task = "xarm-push",
-    episodes: Annotated[int, typer.Option(min=1, help="Per method, in real time.")] = 10,
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    task: Annotated[
+        list[str] | None, typer.Option(help="Shipped models to time. Repeatable.", show_default="xarm-push")
+    ] = None,
+    steps: Annotated[int, typer.Option(min=0, help="Through the real nodes, per task; 0 leaves them out.")] = 1000,
+    rounds: Annotated[int, typer.Option(min=1, help="Of each timing at the paper's size.")] = 20,
+    device: Annotated[str, typer.Option(help="cuda or auto times the GPU as well as the CPU.")] = "auto",
     out: Annotated[Path | None, typer.Option(help="A JSON file for the figures.")] = None,
 ) -> None:
-    """Time the planner on each back end, then frame to action through the real nodes. Use quiet cores."""
-    require_ros()
+    """Check the fast paths, and time them against plain PyTorch and through the real nodes. Use quiet cores."""
+    folders = {name: model_folder(name, None) for name in task or ["xarm-push"]}
+    if steps:
+        require_ros()
     if out:
         require_writable(out)
-    figures = {
-        "format_version": 1,
-        "task": task,
-        "planner": _time_planner(model_folder(task, None), device),
-        # `movie` never catches up in real time, so it shows a learner that is always busy.
-        "nodes": {method: _time_nodes(task, method, episodes, device) for method in ("live", "movie")},
-    }
+    import torch
+
+    from movie_ros.benchmark import checks, compute
+    from movie_ros.model.folder import load_model
+    from movie_ros.planning.backends import resolve_device
+
+    torch.set_num_threads(1)
+    device, models = resolve_device(device), {name: load_model(folder) for name, folder in folders.items()}
+    figures: dict[str, Any] = {"format_version": 1, "device": device, "rounds": rounds}
+    figures |= {section: {} for section in ("machine", "planning", "learning", "steps", "nodes")}
+    with progress_display() as show:
+        figures["checks"] = checks.run_checks(load_model(model_folder("xarm-push", None)), device)
+        for place in dict.fromkeys(["cpu", device]):
+            figures["planning"][place], figures["machine"][place] = compute.time_planning(place, rounds)
+            show(f"planning on {place}", 1, "")
+            figures["learning"][place] = compute.time_learning(place, rounds)
+            show(f"learning on {place}", 1, "")
+        figures["speedup"] = compute.speedups(figures["planning"], figures["learning"])
+        for number, (name, model) in enumerate(models.items()):
+            figures["steps"][name] = compute.time_steps(model, device, SHORT_WORK_ROUNDS * rounds)
+            if steps:
+                figures["nodes"][name] = _through_nodes(name, steps, device, {"shift": KNOCK})
+            if steps and number == 0:
+                figures["nodes"][f"{name}, swapping"] = _through_nodes(name, steps // 5, device, SWAPPING)
+            show("shipped models", (number + 1) / len(models), name)
     text = json.dumps(figures, indent=1)
     print(text)
     if out:
         write_atomically(out, (text + "\n").encode())
+    if failed := [f"{name}: {verdict}" for name, verdict in figures["checks"].items() if verdict != checks.PASSED]:
+        raise SystemExit("A check failed. " + " ".join(failed))
 
 
-def _time_planner(folder: Path, device: str) -> dict[str, object]:
-    import torch
-    from torch.utils.flop_counter import FlopCounterMode
+def _through_nodes(task: str, steps: int, device: str, arguments: dict[str, str]) -> dict[str, object]:
+    from movie_ros.benchmark.nodes import time_nodes
 
-    from movie_ros.model.folder import load_model
-    from movie_ros.planning.planner import Planner
-
-    torch.set_num_threads(1)
-    model = load_model(folder)
-    planners = {backend: Planner(model.world, model.config, device, backend) for backend in ("torch", "onnx")}
-    latent = np.zeros(model.config.backbone.latent_size, np.float32)
-    with FlopCounterMode(display=False) as counter:
-        planners["torch"].plan(latent)
-    times_ms: dict[str, list[float]] = {backend: [] for backend in planners}
-    for _ in range(PLANS):
-        for backend, planner in planners.items():
-            started_s = time.perf_counter()
-            planner.plan(latent)
-            times_ms[backend].append(1e3 * (time.perf_counter() - started_s))
-    figures: dict[str, object] = {
-        "device": planners["torch"].device,
-        "gflop": round(counter.get_total_flops() / 1e9, 3),
-    }
-    for backend, samples in times_ms.items():
-        figures[backend] = {f"p{rank}_ms": round(float(np.percentile(samples, rank)), 2) for rank in (50, 99)}
-    return figures
-
-
-def _time_nodes(task: str, method: str, episodes: int, device: str) -> dict[str, object]:
-    cores = sorted(os.sched_getaffinity(0))
-    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
-        out = Path(folder, "result.json")
-        arguments = {"task": task, "method": method, "shift": KNOCK, "episodes": episodes, "device": device}
-        with Runner(graph.build("sim.launch.py", arguments | {"port": 0, "out": str(out)}), log) as runner:
-            # The policy has one core. The simulator stands for hardware and holds the stopwatch,
-            # so it shares the learner's core but goes first.
-            os.sched_setscheduler(runner.process("adaptation").pid, os.SCHED_IDLE, os.sched_param(0))
-            for name in ("camera", "adaptation", "status"):
-                os.sched_setaffinity(runner.process(name).pid, cores[:-1] or cores)
-            os.sched_setaffinity(runner.process("policy").pid, cores[-1:])  # the first core serves interrupts
-            while not runner.ended():
-                time.sleep(0.5)
-        result = RunResult.model_validate_json(out.read_bytes()) if out.exists() else None
-        if runner.failures or not (result and result.timing):
-            log.seek(0)
-            raise ConfigError(f"The nodes did not finish:\n{log.read().decode(errors='replace')}")
-    counts = {"backend": result.settings["backend"], "updates": result.updates, "swaps": result.swaps}
-    return {**counts, **result.timing.model_dump()}
+    with closing(make_env(task)) as env:
+        episodes = max(math.ceil(steps / env.episode_steps), 1)
+    return time_nodes({"task": task, "episodes": episodes, "device": device, **arguments})

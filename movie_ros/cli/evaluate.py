@@ -27,7 +27,7 @@ def evaluate(
     video: Annotated[Path | None, typer.Option(help="An MP4 file of the camera's and the policy's view.")] = None,
     memory: Annotated[Path | None, typer.Option(help="A file that keeps the adaptation between runs.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "cpu",
-    backend: Annotated[str, typer.Option(help="onnx, torch or auto, which may differ between runs.")] = "onnx",
+    backend: Annotated[str, typer.Option(help="onnx, torch, graph or auto, which may differ between runs.")] = "onnx",
 ) -> None:
     """Run one task, shift and method in one process, repeatably, without ROS."""
     import sim_bridge

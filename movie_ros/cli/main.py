@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from movie_ros.cli import bench, collect, demo, evaluate, importing, launch, listing, prepare, train
+from movie_ros.cli import bench, collect, demo, evaluate, export, importing, launch, listing, prepare, train
 from movie_ros.core.errors import USER_ERROR_EXIT_CODE, MovieRosError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(train.train)
 app.command()(collect.collect)
 app.command()(prepare.prepare)
 app.command("import")(importing.import_checkpoint)
+app.command()(export.export)
 app.command("list")(listing.list_names)
 app.add_typer(bench.app, name="bench")
 

@@ -1,19 +1,23 @@
 """Frame in, action out, swaps between. It knows no clock and no ROS."""
 
+import copy
+
 import numpy as np
 import torch
 
-from movie_ros.control.sight import Sight, onnx_sight, torch_sight
+from movie_ros.control.sight import Sight, blank_stack, graph_sight, onnx_sight, torch_sight
 from movie_ros.core.environment import Frame, Vector
 from movie_ros.core.errors import ConfigError, WeightsError
 from movie_ros.core.frames import FrameStack
-from movie_ros.model.eyes import LAYOUTS
+from movie_ros.model.eyes import LAYOUTS, Eyes
 from movie_ros.model.folder import Model
 from movie_ros.model.layers import to_frames
+from movie_ros.model.replay import disagreement
 from movie_ros.model.weights import Header, Packet, Wardrobe
 from movie_ros.planning.planner import Planner
 
 COMPILED_LAYOUTS = ("affine2", "homography")  # the slow ones in common use; each adds to the start-up
+SIGHT_TOLERANCE = 0.01
 
 
 class Controller:
@@ -23,6 +27,7 @@ class Controller:
         config = model.config
         self._planner = Planner(model.world, config, device, backend)
         self.device, self.backend = self._planner.device, self._planner.backend
+        self.precision, self.warning = config.planner.precision, self._planner.warning
         self._world, self._observation, self._seed = model.world, config.observation, seed
         self._wardrobe = Wardrobe(model, self.device)
         self._stack = FrameStack(config.observation.frame_stack, config.action.period_ns)
@@ -56,7 +61,7 @@ class Controller:
 
     def corrected_frame(self) -> Frame:
         """The last frame as the encoder saw it, after the STN."""
-        return np.asarray(to_frames(self._corrected.nan_to_num()).numpy())
+        return np.asarray(to_frames(self._corrected.cpu().nan_to_num()).numpy())
 
     def swap(self, content: bytes) -> None:
         """Apply a weights packet whole, or raise `WeightsError` and change nothing."""
@@ -74,13 +79,25 @@ class Controller:
 
     def _warmed_sights(self, model: Model) -> dict[str, Sight]:
         """Build and run each layout now, or the first step after a swap would be late."""
-        spec, sights = self._observation, {}
+        stack, sights = np.random.default_rng(0).integers(256, size=blank_stack(model).shape, dtype=np.uint8), {}
         for layout in LAYOUTS:
             try:
                 eyes = self._wardrobe.eyes(layout)
             except ConfigError:
                 continue  # this encoder has no room for that many STNs
-            compiled = (self.backend, self.device) == ("onnx", "cpu") and layout in COMPILED_LAYOUTS
-            sights[layout] = onnx_sight(eyes, model) if compiled else torch_sight(eyes, self.device)
-            _, self._corrected = sights[layout](np.zeros((spec.frame_stack, *spec.frame_shape), np.uint8))
+            if self.backend == "torch" or layout not in COMPILED_LAYOUTS:
+                sights[layout] = torch_sight(eyes, self.device)
+            elif (self.backend, self.device) == ("onnx", "cpu"):
+                sights[layout] = onnx_sight(eyes, model)
+            else:
+                sights[layout] = self._checked(graph_sight(eyes, model, self.device), eyes, stack)
+            _, self._corrected = sights[layout](stack)
         return sights
+
+    def _checked(self, recorded: Sight, eyes: Eyes, stack: Frame) -> Sight:
+        error = disagreement(recorded(stack), torch_sight(copy.deepcopy(eyes).cpu(), "cpu")(stack))
+        if error < SIGHT_TOLERANCE:
+            return recorded
+        fault = f"The recorded {eyes.layout} eyes differ from eager torch on the CPU by {error:.0%}, and run eagerly."
+        self.warning = f"{self.warning or ''} {fault}".strip()
+        return torch_sight(eyes, self.device)

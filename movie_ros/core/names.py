@@ -1,5 +1,6 @@
 """Choices that launch files check before anything heavy is imported."""
 
 DEVICES = ("auto", "cpu", "cuda")
-BACKENDS = ("auto", "torch", "onnx")
+BACKENDS = ("auto", "torch", "graph", "onnx")
 CLOCKS = ("realtime", "lockstep")
+MAX_THREADS, MIN_DUTY, MAX_GPU_MEMORY_MB = 256, 0.01, 1 << 20

@@ -26,6 +26,8 @@ class PolicyReport(_Report):
     node: Literal["policy"] = "policy"
     device: str
     backend: str
+    precision: str
+    policy_warning: str | None
     base_hash: str
     actions: int
     action_age_s: float | None = Field(description="Since the last action that was not a stop.")
@@ -42,6 +44,8 @@ class AdaptationReport(_Report):
     state: AdaptationState
     reason: str | None
     method: str
+    adapt_device: str
+    adapt_warning: str | None
     transitions: int
     updates: int
     loss: float | None

@@ -70,11 +70,19 @@ class PlannerConfig(Spec):
     # A cost on straying from the policy head's plan. It keeps the planner off false peaks of the value.
     prior_weight: float = Field(default=0.0, ge=0)
     execute: Literal["sampled_elite", "elite_mean"] = "sampled_elite"
+    # These three trade exactness for time.
+    precision: Literal["fp32", "tf32", "int8"] = "fp32"
+    scored_share: float = Field(default=1.0, gt=0, le=1)  # of the samples; a quick fit prunes the others
+    deadline_ms: float = Field(default=0.0, ge=0)  # starts no iteration that would end later; 0 is never
+
+    @property
+    def scored_samples(self) -> int:
+        return min(max(round(self.scored_share * self.samples), 2), self.samples)
 
     @model_validator(mode="after")
     def _consistent(self) -> "PlannerConfig":
-        if self.elites > self.samples + self.policy_samples:
-            raise ValueError("elites must not exceed samples + policy_samples")
+        if self.elites > self.scored_samples + self.policy_samples:
+            raise ValueError("elites must not exceed scored_share x samples + policy_samples")
         if self.min_std > self.start_std:
             raise ValueError("min_std must not exceed start_std")
         return self

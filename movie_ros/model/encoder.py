@@ -1,6 +1,7 @@
 """The image encoder."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from movie_ros.core.specs import ObservationSpec
 from movie_ros.model.config import BackboneConfig
 from movie_ros.model.layers import mlp, pixel_centres
+from movie_ros.model.strided import convolved
 
 
 class ImageEncoder(nn.Module):
@@ -36,13 +38,16 @@ class ImageEncoder(nn.Module):
             stacks: (batch, stack, 3, height, width), RGB in [0, 1], oldest first.
             feature_stns: the first follows the first convolution, and so on.
         """
-        features = (stacks.flatten(1, 2) - self.config.pixel_offset).contiguous(memory_format=torch.channels_last)
+        features = stacks.flatten(1, 2).contiguous(memory_format=torch.channels_last)
+        if self.config.pixel_offset:
+            features = features - self.config.pixel_offset
         for index, convolution in enumerate(self.convolutions):
-            features = convolution(features)
+            features = convolution(features) if index else convolved(cast(nn.Conv2d, convolution), features)
             if self.config.final_relu or index < len(self.convolutions) - 1:
                 features = features.relu_()
             if index < len(feature_stns):
-                features = feature_stns[index](features).contiguous(memory_format=torch.channels_last)
+                corner = self._read_corner(index) if index == len(feature_stns) - 1 else None
+                features = feature_stns[index](features, corner).contiguous(memory_format=torch.channels_last)
         if self.config.pooling == "keypoints":
             features = features.flatten(2).softmax(-1) @ self.centres
         return features.flatten(1)
@@ -50,3 +55,14 @@ class ImageEncoder(nn.Module):
     def forward(self, stacks: Tensor, feature_stns: Sequence[nn.Module] = ()) -> Tensor:
         features: Tensor = self.head(self.pooled(stacks, feature_stns))
         return features
+
+    def _read_corner(self, index: int) -> tuple[int, int]:
+        """How many rows and columns of a convolution's output matter. Strides round down, and drop the rest."""
+        _, height, width = self.feature_shapes[-1]
+        for later in range(len(self.convolutions) - 1, index, -1):
+            layer = self.config.convolutions[later]
+            height, width = ((side - 1) * layer.stride + layer.kernel for side in (height, width))
+            if layer.padding:
+                _, height, width = self.feature_shapes[index]
+                break
+        return height, width

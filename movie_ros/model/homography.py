@@ -38,11 +38,13 @@ def sampling_grid(matrices: Tensor, images: Tensor) -> Tensor:
     return grid.reshape(-1, height, width, 2).expand(count, -1, -1, -1)
 
 
-def affine_grid(matrices: Tensor, images: Tensor) -> Tensor:
-    """As `sampling_grid`, for (batch, 2, 3) matrices."""
+def affine_grid(matrices: Tensor, images: Tensor, corner: tuple[int, int] | None = None) -> Tensor:
+    """As `sampling_grid`, for (batch, 2, 3) matrices, and for only the top left `corner` of the output."""
     _, _, height, width = map(int, images.shape)
-    grid = _centres(height, width, images.device) @ matrices[..., :2].transpose(1, 2) + matrices[:, None, :, 2]
-    return grid.reshape(-1, height, width, 2)
+    rows, columns = corner or (height, width)
+    centres = _centres(height, width, images.device).view(height, width, 2)
+    per_x, per_y, offset = matrices[..., None, None].unbind(2)
+    return (per_x * centres[0, :columns, 0] + (per_y * centres[:rows, :1, 1] + offset)).permute(0, 2, 3, 1)
 
 
 def warp(images: Tensor, matrices: Tensor) -> Tensor:

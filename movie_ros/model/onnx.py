@@ -23,67 +23,115 @@ MAX_KEPT_GRAPHS = 8
 
 
 class OnnxSession:
+    """Inputs and outputs stay at fixed addresses, which lets a GPU replay the run as one CUDA graph."""
+
     def __init__(
-        self, network: nn.Module, example: Arrays, device: str, design: object, *, live_weights: bool = False
+        self,
+        network: nn.Module,
+        example: Arrays,
+        device: str,
+        design: object,
+        *,
+        live_weights: bool = False,
+        precision: str = "fp32",
     ) -> None:
         """`design` is whatever shapes the graph, besides the network's layers and weights.
 
-        With `live_weights` the weights are inputs that share the network's memory, so changing
-        them in place changes the output. Otherwise they are constants.
+        With `live_weights` the weights are inputs that share the network's memory on the CPU, so
+        changing them in place changes the output. Otherwise they are constants.
         """
-        extra = "gpu" if device == "cuda" else "cpu"
-        if not (find_spec("onnxruntime") and find_spec("onnx")):
-            raise ConfigError(f"Back end 'onnx' needs ONNX Runtime: install the [{extra}] extra, or use 'torch'.")
-        import onnxruntime
+        require_onnx(device)
+        from onnxruntime import OrtValue
 
-        provider = PROVIDERS[device]
-        unusable = ConfigError(
-            f"ONNX Runtime cannot run on {device!r} here: install the [{extra}] extra, or use back end 'torch'."
-        )
-        if provider not in onnxruntime.get_available_providers():
-            raise unusable
-        described = repr((network, design, [array.shape for array in example.values()]))
+        described = repr((network, design, precision, [array.shape for array in example.values()]))
         key = fingerprint({} if live_weights else tensors_of(network), {"design": described})
         if key not in _GRAPHS:
             if len(_GRAPHS) == MAX_KEPT_GRAPHS:
                 _GRAPHS.clear()
-            _GRAPHS[key] = _traced(network, example, live_weights)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(_GRAPHS[key], options, providers=[provider])
-        # A provider that fails to load is replaced by the CPU without an error.
-        if provider not in self._session.get_providers():
-            raise unusable
+            _GRAPHS[key] = traced(network, example, live_weights=live_weights, precision=precision)
+        self._session = _session(_GRAPHS[key], device, precision)
+        self._binding = self._session.io_binding()
 
-        # The tracer drops inputs that it never used.
-        used = {graph_input.name for graph_input in self._session.get_inputs()}
-        self._input_names = [name for name in example if name in used]
+        used = {graph_input.name for graph_input in self._session.get_inputs()}  # the tracer drops the others
+        self._inputs = {
+            name: OrtValue.ortvalue_from_numpy(array.copy(), device, 0)
+            for name, array in example.items()
+            if name in used
+        }
         self._weights = {
-            name: onnxruntime.OrtValue.ortvalue_from_numpy(tensor.numpy())
+            name: OrtValue.ortvalue_from_numpy(tensor.numpy())
             for name, tensor in network.state_dict().items()
             if name in used
         }
+        for name, buffer in (self._inputs | self._weights).items():
+            self._binding.bind_ortvalue_input(name, buffer)
+        with torch.no_grad():
+            shapes = [list(output.shape) for output in network(*map(torch.from_numpy, example.values()))]
+        self._outputs = [OrtValue.ortvalue_from_shape_and_type(shape, np.float32, device, 0) for shape in shapes]
+        for output, buffer in zip(self._session.get_outputs(), self._outputs, strict=True):
+            self._binding.bind_ortvalue_output(output.name, buffer)
 
     def __call__(self, inputs: Arrays) -> list[NDArray[np.float32]]:
-        outputs = self._session.run(None, {name: inputs[name] for name in self._input_names} | self._weights)
-        return [np.asarray(output) for output in outputs]
+        for name, buffer in self._inputs.items():
+            buffer.update_inplace(np.ascontiguousarray(inputs[name]))
+        self._session.run_with_iobinding(self._binding)
+        return [buffer.numpy().copy() for buffer in self._outputs]
 
 
-def _traced(network: nn.Module, example: Arrays, live_weights: bool) -> bytes:
+def require_onnx(device: str = "cpu") -> None:
+    extra = "gpu" if device == "cuda" else "cpu"
+    if not (find_spec("onnxruntime") and find_spec("onnx")):
+        raise ConfigError(f"ONNX Runtime is missing: install the [{extra}] extra, or use back end 'torch'.")
+
+
+def _session(graph: bytes, device: str, precision: str) -> Any:
+    import onnxruntime
+    from onnxruntime.capi.onnxruntime_pybind11_state import Fail
+
+    provider, advice = PROVIDERS[device], "Install the [gpu] extra, or use another back end."
+    if provider not in onnxruntime.get_available_providers():
+        raise ConfigError(f"This ONNX Runtime was built without {device!r}. {advice}")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    on_gpu = {"enable_cuda_graph": "1", "use_tf32": str(int(precision == "tf32"))}
+    try:
+        session = onnxruntime.InferenceSession(graph, options, [(provider, on_gpu if device == "cuda" else {})])
+    except Fail as error:  # as when an operation has no CUDA kernel, which a CUDA graph cannot bear
+        raise ConfigError(f"ONNX Runtime refuses this graph on {device!r}: {error} Use another back end.") from None
+    # A provider that fails to load is replaced by the CPU without an error.
+    if provider not in session.get_providers():
+        raise ConfigError(f"ONNX Runtime could not load its {device!r} libraries. {advice}")
+    return session
+
+
+def traced(
+    network: nn.Module,
+    example: Arrays,
+    *,
+    live_weights: bool = False,
+    precision: str = "fp32",
+    output_names: list[str] | None = None,
+) -> bytes:
     arguments = tuple(torch.from_numpy(array) for array in example.values())
     # The tracing exporter is deprecated, but starts a node many seconds sooner than its successor.
-    with warnings.catch_warnings(), tempfile.NamedTemporaryFile(suffix=".onnx") as graph:
+    with warnings.catch_warnings(), tempfile.NamedTemporaryFile(suffix=".onnx") as file:
         warnings.simplefilter("ignore")
         torch.onnx.export(
             network,
             arguments,
-            graph.name,
+            file.name,
             input_names=list(example),
+            output_names=output_names,
             export_params=not live_weights,
             do_constant_folding=not live_weights,
             keep_initializers_as_inputs=live_weights,  # or weights that start out equal are merged
             opset_version=18,
             dynamo=False,
         )
-        return Path(graph.name).read_bytes()
+        graph = Path(file.name).read_bytes()
+    if precision != "int8":
+        return graph
+    from movie_ros.model.int8 import with_int8_layers
+
+    return with_int8_layers(graph)

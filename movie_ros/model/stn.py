@@ -60,12 +60,21 @@ class AffineStn(nn.Module):
             inputs = channels
             height, width = (((side - kernel) // stride + 1) // pool for side in (height, width))
         self.localiser.extend([nn.Flatten(), nn.Linear(inputs * height * width, 32), nn.ReLU()])
+        # Pooling rounds down, so the last rows and columns never reach the result.
+        for _, kernel, stride, pool in reversed(stages):
+            height, width = ((side * pool - 1) * stride + kernel for side in (height, width))
+        self._crop = 0, width - shape[2], 0, height - shape[1]
         self.affine = zeroed(nn.Linear(32, 6))
         self.affine.bias.data.copy_(torch.eye(2, 3).flatten())
 
-    def forward(self, images: Tensor) -> Tensor:
-        matrices = self.affine(self.localiser(images)).view(-1, 2, 3)
-        return F.grid_sample(images, affine_grid(matrices, images), align_corners=False)
+    def forward(self, images: Tensor, corner: tuple[int, int] | None = None) -> Tensor:
+        """With `corner`, only that many of the top left rows and columns."""
+        # Negative padding crops too, and unlike a slice keeps the gradient's channels last.
+        matrices = self.affine(self.localiser(F.pad(images, self._crop))).view(-1, 2, 3)
+        if images.requires_grad:  # the sampler's gradient has channels first, and mixed layouts add up slowly
+            images = images.view_as(images)
+            images.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
+        return F.grid_sample(images, affine_grid(matrices, images, corner), align_corners=False)
 
 
 class SharedWarp(nn.Module):
@@ -92,6 +101,7 @@ class HomographyStn(SharedWarp):
     """For a prepared model: its localiser may correct the warp on each frame."""
 
     follows: Tensor  # 1 to run the localiser from `start` on each frame, 0 to use `start` itself
+    recorded = False  # a recorded graph must hold both cases
 
     def __init__(self) -> None:
         super().__init__()
@@ -104,7 +114,7 @@ class HomographyStn(SharedWarp):
 
     def forward(self, images: Tensor) -> Tensor:
         coarse = self.start[None]
-        if torch.jit.is_tracing() or self.follows:  # a traced graph must hold both cases
+        if self.recorded or self.follows:
             coarse = torch.where(self.follows != 0, self.localiser(images, coarse), coarse)
         return warp(images, coarse @ from_offsets(self.offsets))
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import safetensors
 import safetensors.torch
@@ -56,6 +57,12 @@ class Packet:
         del fields["format_version"]
         with explained("The packet's header", WeightsError):
             return cls(Header.model_validate(fields), tensors)
+
+
+def read_packet(path: Path) -> bytes:
+    """Only enough of an oversized file to refuse it."""
+    with path.open("rb") as file:
+        return file.read(MAX_PACKET_BYTES + 1)
 
 
 class Wardrobe:

@@ -1,22 +1,24 @@
-"""Runs `Mppi` on torch or ONNX Runtime, from and to NumPy arrays."""
+"""Runs `Mppi` on torch, as a recorded graph or on ONNX Runtime, from and to NumPy arrays."""
 
 import copy
+import time
 from collections.abc import Callable, Mapping
-from typing import Protocol
+from dataclasses import dataclass
 
+import numpy as np
 import torch
 
 from movie_ros.core.environment import Vector
 from movie_ros.core.errors import ConfigError, require_known
-from movie_ros.core.names import DEVICES
+from movie_ros.core.names import BACKENDS, DEVICES
 from movie_ros.model.onnx import OnnxSession
+from movie_ros.model.replay import Replay
 from movie_ros.planning.mppi import Mppi
 
 Inputs = Mapping[str, Vector]
-
-
-class Backend(Protocol):
-    def __call__(self, inputs: Inputs) -> list[Vector]: ...
+Backend = Callable[[Inputs], list[Vector]]
+# Rounding can swap two elites, so a healthy back end agrees only this closely with the CPU.
+MEAN_TOLERANCE, VALUE_TOLERANCE = 0.1, 0.05
 
 
 def resolve_device(device: str) -> str:
@@ -30,20 +32,114 @@ def resolve_device(device: str) -> str:
     return device
 
 
-class TorchBackend:
-    def __init__(self, mppi: Mppi, example: Inputs, device: str) -> None:
-        # `to` moves a module in place, and the model's own networks stay on the CPU.
-        self._mppi, self._device = (mppi if device == "cpu" else copy.deepcopy(mppi).to(device)), device
+def _on_device(mppi: Mppi, device: str) -> Mppi:
+    if mppi.config.precision == "int8":
+        raise ConfigError("Precision int8 needs back end 'onnx'.")
+    # `to` moves a module in place, and the model's own networks stay on the CPU.
+    return mppi if device == "cpu" else copy.deepcopy(mppi).to(device)
 
+
+def _eager(mppi: Mppi, device: str) -> Backend:
     @torch.inference_mode()
-    def __call__(self, inputs: Inputs) -> list[Vector]:
-        outputs = self._mppi(*(torch.from_numpy(array).to(self._device) for array in inputs.values()))
+    def run(inputs: Inputs) -> list[Vector]:
+        outputs = mppi(*(torch.from_numpy(array).to(device) for array in inputs.values()))
         return [output.cpu().numpy() for output in outputs]
+
+    return run
+
+
+def torch_backend(mppi: Mppi, example: Inputs, device: str) -> Backend:
+    return _eager(_on_device(mppi, device), device)
+
+
+@torch.no_grad()
+def graph_backend(mppi: Mppi, example: Inputs, device: str) -> Backend:
+    """One upload, one launch and one download for a whole decision."""
+    mppi, shapes = _on_device(mppi, device), [array.shape for array in example.values()]
+    sizes, mean_shape = [array.size for array in example.values()], example["mean"].shape
+
+    def packed(inputs: Inputs) -> torch.Tensor:
+        return torch.from_numpy(np.concatenate([array.ravel() for array in inputs.values()]))
+
+    def decide(numbers: torch.Tensor) -> list[torch.Tensor]:
+        outputs = mppi(*(part.view(shape) for part, shape in zip(numbers.split(sizes), shapes, strict=True)))
+        return [torch.cat([output.flatten() for output in outputs])]
+
+    replay = Replay(decide, [packed(example)], device)
+    ends = np.cumsum([mean_shape[1], example["mean"].size, 1])
+
+    def run(inputs: Inputs) -> list[Vector]:
+        action, mean, value, std = np.split(replay(packed(inputs))[0].cpu().numpy().copy(), ends)
+        return [action, mean.reshape(mean_shape), value.reshape(()), std.reshape(mean_shape)]
+
+    return run
 
 
 def onnx_backend(mppi: Mppi, example: Inputs, device: str) -> Backend:
     """The whole decision as one graph."""
-    return OnnxSession(mppi, example, device, design=(mppi.action, mppi.config))
+    return OnnxSession(mppi, example, device, (mppi.action, mppi.config), precision=mppi.config.precision)
 
 
-BACKEND_TYPES: dict[str, Callable[[Mppi, Inputs, str], Backend]] = {"torch": TorchBackend, "onnx": onnx_backend}
+BACKEND_TYPES = {"torch": torch_backend, "graph": graph_backend, "onnx": onnx_backend}
+AUTO_CHOICES = {"cpu": ("onnx", "torch"), "cuda": ("graph", "onnx", "torch")}
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    run: Backend
+    warning: str | None = None  # of a back end that `auto` left out for its wrong results
+
+
+def choose_backend(mppi: Mppi, example: Inputs, device: str, wanted: str) -> Choice:
+    """Built, warmed and checked. `auto` takes the fastest that works."""
+    require_known("back end", wanted, BACKENDS)
+    _set_precision(mppi.config.precision, device)
+    blank = {name: np.zeros_like(array) for name, array in example.items()}  # so that a frozen input fails the check
+    usable: dict[str, Backend] = {}
+    refusals, mismatches = [], []
+    for name in AUTO_CHOICES[device] if wanted == "auto" else [wanted]:
+        try:
+            backend = BACKEND_TYPES[name](mppi, blank, device)
+        except ConfigError as error:
+            refusals.append(str(error))
+            continue
+        backend(blank)
+        found = backend(example)
+        if (device == "cuda" or name == "graph") and (fault := mismatch(found, _eager(mppi, "cpu")(example))):
+            mismatches.append(f"Back end {name!r} on {device} is not used: {fault}.")
+        else:
+            usable[name] = backend
+    if not usable:
+        raise ConfigError(" ".join(mismatches + refusals))
+    name = _fastest(usable, example)
+    return Choice(name, usable[name], " ".join(mismatches) or None)
+
+
+def mismatch(found: list[Vector], expected: list[Vector]) -> str | None:
+    distance = float(np.sqrt(np.square(found[1] - expected[1]).mean()))
+    if not distance <= MEAN_TOLERANCE:
+        return f"its plan is {distance:.2g} from that of eager torch on the CPU"
+    if not np.isclose(found[2], expected[2], VALUE_TOLERANCE, VALUE_TOLERANCE):
+        return f"its mean value is {found[2]:.3g} where eager torch on the CPU finds {expected[2]:.3g}"
+    return None
+
+
+def _set_precision(precision: str, device: str) -> None:
+    if precision != "fp32" and device != (needed := "cuda" if precision == "tf32" else "cpu"):
+        raise ConfigError(f"Precision {precision} needs device {needed!r}, and this is {device!r}. Use fp32.")
+    if device == "cuda":  # convolutions would use TF32 unasked
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = precision == "tf32"
+
+
+def _fastest(backends: Mapping[str, Backend], example: Inputs) -> str:
+    """In turns, so that a busy moment hits all."""
+    best_s, give_up_s = dict.fromkeys(backends, float("inf")), time.perf_counter() + 1
+    for _ in range(6 if len(backends) > 1 else 0):
+        for name, backend in backends.items():
+            started_s = time.perf_counter()
+            backend(example)
+            best_s[name] = min(best_s[name], time.perf_counter() - started_s)
+        if time.perf_counter() > give_up_s:
+            break
+    return min(best_s, key=best_s.__getitem__)

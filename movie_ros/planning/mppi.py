@@ -15,6 +15,7 @@ def input_shapes(latent_size: int, action: ActionSpec, config: PlannerConfig) ->
         "latent": (latent_size,),
         "recent_actions": (max(action.delay_steps, 1), action.size),
         "mean": (config.horizon, action.size),
+        "std": (config.horizon, action.size),
         "sample_noise": (config.iterations, config.horizon, config.samples, action.size),
         "policy_noise": (config.horizon, config.policy_samples, action.size),
         "terminal_noise": (config.iterations, candidates, action.size),
@@ -25,6 +26,18 @@ def input_shapes(latent_size: int, action: ActionSpec, config: PlannerConfig) ->
 def _shortened(vectors: Tensor, max_norm: float) -> Tensor:
     norms: Tensor = torch.norm(vectors, dim=-1, keepdim=True)
     return vectors / (norms / max_norm).clamp(min=1)
+
+
+def _guessed_values(candidates: Tensor, known_values: Tensor) -> Tensor:
+    """Ranks the later candidates by a parabola in each number of a sequence, fitted to the first ones."""
+    numbers = candidates.transpose(0, 1).flatten(1)
+    numbers = numbers - numbers.mean(0)
+    terms = torch.cat([numbers, numbers * numbers], 1)
+    terms = terms - terms.mean(0)
+    terms = terms / ((terms * terms).mean(0) + 1e-12).sqrt()
+    # The numbers are drawn independently, so each term's weight is about its covariance with the value.
+    count = len(known_values)
+    return terms[count:] @ ((known_values - known_values.mean()) @ terms[:count])
 
 
 class Mppi(nn.Module):
@@ -42,12 +55,13 @@ class Mppi(nn.Module):
         latent: Tensor,
         recent_actions: Tensor,
         mean: Tensor,
+        std: Tensor,
         sample_noise: Tensor,
         policy_noise: Tensor,
         terminal_noise: Tensor,
         pick: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Returns the action, the final mean, the candidates' average value, and the first step's final spread.
+        """Returns the action, the final mean, the candidates' average value, and the final spread.
 
         The noises are unit Gaussian and `pick` is uniform in [0, 1). `recent_actions` are the
         last commands, oldest first. A non-finite average value means that the action is arbitrary.
@@ -58,17 +72,18 @@ class Mppi(nn.Module):
         if config.iterations == 0:
             wanted = self.world.policy(latent, torch.zeros_like(previous), 0.0)
             action = self._reachable(self._capped(wanted), previous)
-            return action[0], mean, self.world.value(latent, action).mean(), torch.full_like(mean[0], config.start_std)
+            return action[0], mean, self.world.value(latent, action).mean(), std
 
-        proposals = self._policy_sequences(latent, previous, policy_noise)
-        std, total_value = torch.full_like(mean, config.start_std), torch.zeros_like(pick[0])
+        proposals, proposal_values = self._proposals(
+            latent, previous, policy_noise, terminal_noise[:, config.samples :]
+        )
+        prior, total_value = proposals.mean(1, keepdim=True), torch.zeros_like(pick[0])
+        proposal_values = self._less_straying(proposal_values, proposals, prior)
         for iteration in range(config.iterations):
             wanted = mean[:, None] + std[:, None] * sample_noise[iteration]
-            candidates = torch.cat([self._feasible_sequences(wanted, previous), proposals], 1)
-            values = self._returns(latent, candidates, terminal_noise[iteration])
-            if config.prior_weight:
-                straying = candidates - proposals.mean(1, keepdim=True)
-                values = values - config.prior_weight * (straying * straying).sum((0, 2))
+            sampled, noise = self._feasible_sequences(wanted, previous), terminal_noise[iteration, : config.samples]
+            sampled, values = self._scored(latent, sampled, noise, prior)
+            candidates, values = torch.cat([sampled, proposals], 1), torch.cat([values, proposal_values[iteration]])
             total_value = total_value + values.mean()
             best_values, best = values.topk(config.elites)
             elites = candidates.index_select(1, best)
@@ -82,7 +97,7 @@ class Mppi(nn.Module):
         if config.execute == "sampled_elite":
             chosen = (weights.cumsum(0) < pick).sum().clamp(max=config.elites - 1)
             action = elites[0].index_select(0, chosen[None])[0]
-        return action.clamp(-1, 1), mean, total_value / config.iterations, std[0]
+        return action.clamp(-1, 1), mean, total_value / config.iterations, std
 
     def _capped(self, wanted: Tensor) -> Tensor:
         wanted = wanted.clamp(-1, 1)
@@ -98,22 +113,49 @@ class Mppi(nn.Module):
             actions.append(self._reachable(capped, actions[-1]))
         return torch.stack(actions[1:])
 
-    def _policy_sequences(self, latent: Tensor, previous: Tensor, noise: Tensor) -> Tensor:
-        latent, actions = latent.expand(self.config.policy_samples, -1), [previous]
-        for step in range(self.config.horizon):
-            if step:
-                latent = self.world.next(latent, actions[-1])
-            wanted = self.world.policy(latent, noise[step], self.config.policy_std)
-            actions.append(self._reachable(self._capped(wanted), actions[-1]))
-        return torch.stack(actions[1:])
-
-    def _returns(self, latent: Tensor, candidates: Tensor, terminal_noise: Tensor) -> Tensor:
+    def _proposals(self, latent: Tensor, previous: Tensor, noise: Tensor, end_noise: Tensor) -> tuple[Tensor, Tensor]:
+        """The policy head's sequences, and their values in each iteration. Only `end_noise` tells those apart."""
         config = self.config
-        latents = [latent.expand(config.samples + config.policy_samples, -1)]
-        for actions in candidates.unbind():
+        latents, actions = [latent.expand(config.policy_samples, -1)], [previous]
+        for step in range(config.horizon):
+            wanted = self.world.policy(latents[-1], noise[step], config.policy_std)
+            actions.append(self._reachable(self._capped(wanted), actions[-1]))
+            latents.append(self.world.next(latents[-1], actions[-1]))
+        sequences = torch.stack(actions[1:])
+        ends = self._end_values(latents[-1].repeat(config.iterations, 1), end_noise.flatten(0, 1))
+        return sequences, self._earned(latents, sequences) + ends.view(config.iterations, -1)
+
+    def _scored(self, latent: Tensor, sampled: Tensor, end_noise: Tensor, prior: Tensor) -> tuple[Tensor, Tensor]:
+        """The sequences that get a value, and those values. Half of a limited share goes on choosing the other half."""
+        count = self.config.scored_samples
+        if count == self.config.samples:
+            return sampled, self._values(latent, sampled, end_noise, prior)
+        first = count // 2
+        first_values = self._values(latent, sampled[:, :first], end_noise[:first], prior)
+        promising = first + _guessed_values(sampled, first_values).topk(count - first).indices
+        chosen = sampled.index_select(1, promising)
+        values = self._values(latent, chosen, end_noise.index_select(0, promising), prior)
+        return torch.cat([sampled[:, :first], chosen], 1), torch.cat([first_values, values])
+
+    def _values(self, latent: Tensor, sequences: Tensor, end_noise: Tensor, prior: Tensor) -> Tensor:
+        latents = [latent.expand(len(end_noise), -1)]
+        for actions in sequences.unbind():
             latents.append(self.world.next(latents[-1], actions))
+        values = self._earned(latents, sequences) + self._end_values(latents[-1], end_noise)
+        return self._less_straying(values, sequences, prior)
+
+    def _earned(self, latents: list[Tensor], sequences: Tensor) -> Tensor:
         # Every step's reward in one call: small operations cost as much as the matrix products.
-        rewards = self.world.reward(torch.cat(latents[:-1]), candidates.flatten(0, 1)).view(config.horizon, -1)
-        last_action = self.world.policy(latents[-1], terminal_noise, config.policy_std)
-        terminal_value = self.world.value(latents[-1], last_action)
-        return self.discounts @ rewards + config.discount**config.horizon * terminal_value
+        rewards = self.world.reward(torch.cat(latents[:-1]), sequences.flatten(0, 1))
+        return self.discounts @ rewards.view(self.config.horizon, -1)
+
+    def _end_values(self, latents: Tensor, noise: Tensor) -> Tensor:
+        config = self.config
+        actions = self.world.policy(latents, noise, config.policy_std)
+        return config.discount**config.horizon * self.world.value(latents, actions)
+
+    def _less_straying(self, values: Tensor, sequences: Tensor, prior: Tensor) -> Tensor:
+        if not self.config.prior_weight:
+            return values
+        straying = sequences - prior
+        return values - self.config.prior_weight * (straying * straying).sum((0, 2))

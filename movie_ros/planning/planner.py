@@ -1,33 +1,39 @@
 """The planner's memory between steps: its noise, warm start and recent commands."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 
 from movie_ros.core.environment import Vector
-from movie_ros.core.errors import ConfigError, require_known
-from movie_ros.core.names import BACKENDS
 from movie_ros.model.backbones import WorldModel
 from movie_ros.model.config import ModelConfig
-from movie_ros.planning.backends import BACKEND_TYPES, Backend, Inputs, resolve_device
+from movie_ros.planning.backends import Inputs, choose_backend, resolve_device
 from movie_ros.planning.mppi import Mppi, input_shapes
+
+PER_ITERATION = ("sample_noise", "terminal_noise")
 
 
 class Planner:
-    def __init__(self, world: WorldModel, config: ModelConfig, device: str = "cpu", backend: str = "torch") -> None:
-        require_known("back end", backend, BACKENDS)
-        self.device = resolve_device(device)
+    def __init__(
+        self,
+        world: WorldModel,
+        config: ModelConfig,
+        device: str = "cpu",
+        backend: str = "torch",
+        clock_s: Callable[[], float] = time.perf_counter,
+    ) -> None:
+        self.device, self._config, self._clock_s = resolve_device(device), config.planner, clock_s
         self._shapes = input_shapes(config.backbone.latent_size, config.action, config.planner)
         self._holds_on_stop = config.action.stop == "hold"
-        self._recent_actions = self._zeros("recent_actions")
         self.spread = np.zeros(config.action.size, np.float32)  # of the last plan's first action
         self.reset(seed=0)
-        mppi, example = Mppi(world, config.action, config.planner).eval(), self._inputs(self._zeros("latent"))
-        if backend == "auto":
-            self.backend, self._run = _fastest(mppi, example, self.device)
-        else:
-            self.backend, self._run = backend, BACKEND_TYPES[backend](mppi, example, self.device)
-            self._run(example)  # the first call is slow
+        settings, example = config.planner, self.inputs(self._zeros("latent"))
+        self._stepwise = settings.deadline_ms > 0 and settings.iterations > 1
+        if self._stepwise:
+            settings, example = settings.model_copy(update={"iterations": 1}), _of_iteration(example, 0)
+        choice = choose_backend(Mppi(world, config.action, settings).eval(), example, self.device, backend)
+        self.backend, self.warning, self._run = choice.name, choice.warning, choice.run
 
     def reset(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
@@ -43,7 +49,9 @@ class Planner:
     def plan(self, latent: Vector) -> Vector | None:
         """The next action, or `None` (stop) if the latent, the values or the action are not finite."""
         if np.isfinite(latent).all():
-            action, mean, average_value, self.spread = self._run(self._inputs(latent))
+            inputs = self.inputs(latent)
+            action, mean, average_value, std = self._until_deadline(inputs) if self._stepwise else self._run(inputs)
+            self.spread = std[0]
             if np.isfinite(action).all() and np.isfinite(average_value):
                 self._mean = np.vstack([mean[1:], np.zeros_like(action)])
                 self._recent_actions = np.vstack([self._recent_actions[1:], action])
@@ -51,32 +59,31 @@ class Planner:
         self.stop()
         return None
 
-    def _zeros(self, name: str) -> Vector:
-        return np.zeros(self._shapes[name], np.float32)
-
-    def _inputs(self, latent: Vector) -> Inputs:
+    def inputs(self, latent: Vector) -> Inputs:
+        """`Mppi`'s arguments for the next decision, with fresh noise."""
         noises = ("sample_noise", "policy_noise", "terminal_noise")
         return {
             "latent": latent,
             "recent_actions": self._recent_actions,
             "mean": self._mean,
+            "std": np.full(self._shapes["std"], self._config.start_std, np.float32),
             **{name: self._rng.standard_normal(self._shapes[name], np.float32) for name in noises},
             "pick": self._rng.random(1, np.float32),
         }
 
+    def _until_deadline(self, inputs: Inputs) -> list[Vector]:
+        started_s = self._clock_s()
+        for done in range(1, self._config.iterations + 1):
+            _, mean, value, std = outputs = self._run(_of_iteration(inputs, done - 1))
+            inputs = {**inputs, "mean": mean, "std": std}
+            next_ends_ms = 1e3 * (self._clock_s() - started_s) * (done + 1) / done
+            if next_ends_ms > self._config.deadline_ms or not np.isfinite(value):
+                break
+        return outputs
 
-def _fastest(mppi: Mppi, example: Inputs, device: str) -> tuple[str, Backend]:
-    """Time the back ends that can run on `device`, in turns so that a busy moment hits all."""
-    usable: dict[str, Backend] = {}
-    for name, backend_type in BACKEND_TYPES.items():
-        try:
-            usable[name] = backend_type(mppi, example, device)
-        except ConfigError:
-            continue
-    best_s = dict.fromkeys(usable, float("inf"))
-    for _ in range(6):
-        for name, backend in usable.items():
-            started_s = time.perf_counter()
-            backend(example)
-            best_s[name] = min(best_s[name], time.perf_counter() - started_s)
-    return min(usable.items(), key=lambda entry: best_s[entry[0]])
+    def _zeros(self, name: str) -> Vector:
+        return np.zeros(self._shapes[name], np.float32)
+
+
+def _of_iteration(inputs: Inputs, iteration: int) -> Inputs:
+    return {name: array[iteration, None] if name in PER_ITERATION else array for name, array in inputs.items()}

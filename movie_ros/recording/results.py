@@ -1,6 +1,7 @@
 """The result file that `eval` and a launch both write."""
 
 import json
+from collections import deque
 from pathlib import Path
 from statistics import fmean
 from typing import Literal
@@ -10,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, computed_field
 
 from movie_ros.core.environment import Outcome
 from movie_ros.core.files import write_atomically
+
+KEPT_LATENCIES = 10_000
 
 
 class EpisodeResult(BaseModel):
@@ -55,15 +58,36 @@ class Timing(BaseModel):
 
     frames: int
     unanswered_frames: int
+    missed_periods: int  # frames unanswered, or answered after the next one was due
     p50_ms: float
     p99_ms: float
     max_ms: float
 
-    @classmethod
-    def of(cls, latencies_ms: list[float], frames: int) -> "Timing":
-        p50_ms, p99_ms, max_ms = np.percentile(latencies_ms, [50, 99, 100]).round(2)
-        return cls(
-            frames=frames, unanswered_frames=frames - len(latencies_ms), p50_ms=p50_ms, p99_ms=p99_ms, max_ms=max_ms
+
+class Stopwatch:
+    """Counts every answer, and keeps the newest for percentiles."""
+
+    def __init__(self, period_s: float) -> None:
+        self._period_ms, self._answers, self._late = 1e3 * period_s, 0, 0
+        self._latencies_ms: deque[float] = deque(maxlen=KEPT_LATENCIES)
+
+    def add(self, latency_ms: float) -> None:
+        self._latencies_ms.append(latency_ms)
+        self._answers += 1
+        self._late += latency_ms > self._period_ms
+
+    def timing(self, frames: int) -> Timing | None:
+        if not self._answers:
+            return None
+        p50_ms, p99_ms, max_ms = np.percentile(self._latencies_ms, [50, 99, 100]).round(2)
+        unanswered = frames - self._answers
+        return Timing(
+            frames=frames,
+            unanswered_frames=unanswered,
+            missed_periods=unanswered + self._late,
+            p50_ms=p50_ms,
+            p99_ms=p99_ms,
+            max_ms=max_ms,
         )
 
 

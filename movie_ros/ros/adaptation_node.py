@@ -6,12 +6,14 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import torch
 from sensor_msgs.msg import Image, JointState, Joy
 from std_msgs.msg import UInt8MultiArray
 
 from movie_ros.adaptation.learner import Learner
 from movie_ros.adaptation.memory import Memory
 from movie_ros.core.errors import ConfigError, WeightsError
+from movie_ros.core.names import MAX_GPU_MEMORY_MB, MAX_THREADS, MIN_DUTY
 from movie_ros.core.pairing import Pairing, Transition
 from movie_ros.core.reports import AdaptationReport, PolicyReport
 from movie_ros.model.folder import load_model
@@ -32,6 +34,14 @@ class AdaptationNode(ReportingNode):
         method, settings = self.method_and_settings(model.config)
         seed = self.parameter("seed", 0, "Seeds new STNs and the choice of batches.")
         device = resolve_device(self.parameter("device", "auto", "auto, cpu or cuda."))
+        torch.set_num_threads(self.ranged_parameter("threads", 1, (1, MAX_THREADS), "CPU threads for learning."))
+        self._duty = self.ranged_parameter(
+            "duty", 1.0, (MIN_DUTY, 1.0), "The most of its time that it spends learning."
+        )
+        cap_mb = self.ranged_parameter("gpu_memory_mb", 0, (0, MAX_GPU_MEMORY_MB), "A cap on its tensors; 0 is none.")
+        if cap_mb and device == "cuda":
+            total_mb = torch.cuda.get_device_properties(0).total_memory / 1e6
+            torch.cuda.set_per_process_memory_fraction(min(cap_mb / total_mb, 1.0))
         self._learner = Learner(model, method, settings.method, seed, device)
         self._learner.enabled = self.parameter(
             "enabled", True, "While false, nothing is learned or published.", read_only=False
@@ -62,7 +72,11 @@ class AdaptationNode(ReportingNode):
         try:
             self._resume(stopping)
             while not stopping() and receiver.is_alive():
-                self._learn()
+                self._rest(self._learn() * (1 - self._duty) / self._duty, stopping)
+        except torch.cuda.OutOfMemoryError:
+            # Not a ConfigError, which would end the launch: the robot can carry on with the last good weights.
+            self.get_logger().error("Out of GPU memory. Raise adapt_gpu_memory_mb, or lower the method's batch.")
+            raise
         finally:
             done.set()
             receiver.join()
@@ -90,7 +104,13 @@ class AdaptationNode(ReportingNode):
             except WeightsError as error:
                 self.get_logger().warning(f"Starting afresh, not from the policy's weights. {error}")
 
-    def _learn(self) -> None:
+    def _rest(self, duration_s: float, stopping: Stopping) -> None:
+        until_s = time.monotonic() + duration_s
+        while (left_s := until_s - time.monotonic()) > 0 and not stopping():
+            time.sleep(min(left_s, POLL_S))
+
+    def _learn(self) -> float:
+        """Returns the seconds that it worked."""
         learner = self._learner
         learner.enabled = self.get_parameter("enabled").value
         if packet := learner.take_packet():
@@ -100,11 +120,17 @@ class AdaptationNode(ReportingNode):
         if time.monotonic() > self._save_at_s:
             self._save()
         self._started = True
-        with suppress(queue.Empty):
-            if not learner.update():
-                learner.observe(self._transitions.get(timeout=POLL_S))
-            for _ in range(self._transitions.qsize()):
-                learner.observe(self._transitions.get_nowait())
+        started_s = time.monotonic()
+        if not learner.update():
+            try:
+                transition = self._transitions.get(timeout=POLL_S)
+            except queue.Empty:
+                return 0.0
+            started_s = time.monotonic()
+            learner.observe(transition)
+        for _ in range(self._transitions.qsize()):
+            learner.observe(self._transitions.get_nowait())
+        return time.monotonic() - started_s
 
     def _on_policy_weights(self, message: UInt8MultiArray) -> None:
         self._policy_weights = message

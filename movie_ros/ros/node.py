@@ -20,7 +20,8 @@ from movie_ros.core.settings import split_list
 from movie_ros.model.config import ModelConfig
 from movie_ros.ros import messages
 
-Value = TypeVar("Value", str, int, bool)
+Value = TypeVar("Value", str, int, float, bool)
+Number = TypeVar("Number", int, float)
 Stopping = Callable[[], bool]
 POLL_S = 0.1  # how soon an idle node notices a signal
 
@@ -48,6 +49,12 @@ class ReportingNode(Node):  # type: ignore[misc]
             value: Value = self.declare_parameter(name, default, descriptor).value
         except InvalidParameterTypeException:
             raise ConfigError(f"Parameter {name!r} must be of type {type(default).__name__}.") from None
+        return value
+
+    def ranged_parameter(self, name: str, default: Number, limits: tuple[Number, Number], description: str) -> Number:
+        value = self.parameter(name, default, f"{description} From {limits[0]} to {limits[1]}.")
+        if not limits[0] <= value <= limits[1]:
+            raise ConfigError(f"Parameter {name!r} must be from {limits[0]} to {limits[1]}, not {value}.")
         return value
 
     def method_and_settings(self, config: ModelConfig) -> tuple[str, RunSettings]:

@@ -1,15 +1,18 @@
-"""Answers each frame with an action. One thread, so a swap always falls between two steps."""
+"""Answers each frame with an action. One thread, and a swap waits for the quiet time just after an answer."""
 
 import gc
 import time
 
+import torch
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import UInt8MultiArray
 
 from movie_ros.control.controller import Controller
 from movie_ros.core.errors import ConfigError, WeightsError
+from movie_ros.core.frames import BOUNDARY_PERIODS
+from movie_ros.core.names import BACKENDS, MAX_THREADS
 from movie_ros.core.pairing import Timeline
-from movie_ros.core.reports import PolicyReport
+from movie_ros.core.reports import REPORT_PERIOD_S, PolicyReport
 from movie_ros.model.folder import load_model
 from movie_ros.ros import messages
 from movie_ros.ros.node import ReportingNode, age_s
@@ -20,16 +23,19 @@ class PolicyNode(ReportingNode):
         super().__init__("policy")
         model = load_model(self.parameter("model", "", "The model folder."))
         _, settings = self.method_and_settings(model.config)
+        torch.set_num_threads(self.ranged_parameter("threads", 1, (1, MAX_THREADS), "CPU threads for planning."))
         self._controller = controller = Controller(
             model.with_planner(settings.planner),
             device=self.parameter("device", "auto", "auto, cpu or cuda."),
-            backend=self.parameter("backend", "auto", "auto, torch or onnx."),
+            backend=self.parameter("backend", "auto", ", ".join(BACKENDS)),
             seed=self.parameter("seed", 0, "Seeds the planner's noise."),
         )
         self._observation, self._base_hash = model.config.observation, model.base_hash()
         self._states = Timeline(model.config.action.period_ns)
         self._awaiting_state: Image | None = None
         self._acted_at_s: float | None = None
+        self._offered: UInt8MultiArray | None = None
+        self._period_s, self._stream_ends_s = model.config.action.period_s, 0.0
         self._actions = self._stops = self._swaps = self._refusals = 0
         self._last_stop: str | None = None
         self._last_refusal: str | None = None
@@ -41,13 +47,18 @@ class PolicyNode(ReportingNode):
         self.subscribe(messages.ADAPTATION_WEIGHTS, self._on_weights)
         if self._observation.state_is_input:
             self.subscribe(messages.ROBOT_STATE, self._on_state)
+        self.create_timer(REPORT_PERIOD_S, self._swap_if_idle)
         gc.freeze()  # a full collection of torch's objects would outlast a control period
         self.get_logger().info(f"Planning with {controller.backend} on {controller.device}.")
+        if controller.warning:
+            self.get_logger().warning(controller.warning)
 
     def report(self) -> PolicyReport:
         return PolicyReport(
             device=self._controller.device,
             backend=self._controller.backend,
+            precision=self._controller.precision,
+            policy_warning=self._controller.warning,
             base_hash=self._base_hash,
             actions=self._actions,
             action_age_s=age_s(self._acted_at_s),
@@ -82,12 +93,27 @@ class PolicyNode(ReportingNode):
         if action is None:
             self._stops, self._last_stop = self._stops + 1, reason
             self.get_logger().error(f"Stopping the robot. {reason}", throttle_duration_sec=5.0)
-            return
-        self._actions, self._acted_at_s = self._actions + 1, time.monotonic()
-        if self._image_publisher.get_subscription_count():
-            self._image_publisher.publish(messages.image_message(self._controller.corrected_frame(), message.header))
+        else:
+            self._actions, self._acted_at_s = self._actions + 1, time.monotonic()
+            if self._image_publisher.get_subscription_count():
+                self._image_publisher.publish(
+                    messages.image_message(self._controller.corrected_frame(), message.header)
+                )
+        self._stream_ends_s = time.monotonic() + BOUNDARY_PERIODS * self._period_s
+        self._swap()
 
     def _on_weights(self, message: UInt8MultiArray) -> None:
+        self._offered = message
+        self._swap_if_idle()
+
+    def _swap_if_idle(self) -> None:
+        if time.monotonic() > self._stream_ends_s:
+            self._swap()
+
+    def _swap(self) -> None:
+        message, self._offered = self._offered, None
+        if message is None:
+            return
         try:
             self._controller.swap(message.data.tobytes())
         except WeightsError as error:

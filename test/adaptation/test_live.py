@@ -86,7 +86,9 @@ def test_a_learner_with_time_for_one_update_in_five_steps_still_recovers(reach_m
     assert latent_error(reach_model, learner.take_packet(), KNOCK) < 0.3
 
 
-@pytest.mark.parametrize(("shift", "follows"), [("fov", False), ("pose:roll_deg=45", False), ("shaking", True)])
+@pytest.mark.parametrize(
+    ("shift", "follows"), [("pose:fov_deg=70", False), ("pose:roll_deg=45", False), ("shaking", True)]
+)
 def test_with_nothing_prepared_it_learns_a_warp_that_follows_only_a_moving_camera(shift, follows):
     model = load_model(shipped_models()["xarm-reach"].parent / "plain/xarm-reach")
     first, *_, last = feed(live(model), stream(shift, episodes=6))

@@ -3,13 +3,18 @@ import pytest
 import torch
 
 from movie_ros import load_model
+from movie_ros.adaptation.buffer import Batch
 from movie_ros.adaptation.learner import Learner
 from movie_ros.adaptation.movie import Movie
 from movie_ros.adaptation.settings import MovieSettings, resolve_settings
+from movie_ros.benchmark.eager import EagerLearner
+from movie_ros.benchmark.paper_size import random_transitions
 from movie_ros.core.pairing import Observation, Transition
 from movie_ros.model.catalog import shipped_models
+from movie_ros.model.eyes import Eyes
 from movie_ros.model.layers import to_images
 from movie_ros.model.published import PUBLISHED
+from movie_ros.model.replay import Replay
 from movie_ros.model.tensors import tensors_of
 from movie_ros.model.weights import Packet
 from support import random_frame, random_model, teacher_transitions
@@ -46,6 +51,36 @@ def test_the_first_update_is_the_published_one(reach_model, transitions):
         assert stn.affine.weight.abs().max().item() == pytest.approx(1.1e-5, rel=0.02)
     moved = eyes.encoder.convolutions[0].weight - reach_model.encoder.convolutions[0].weight
     assert moved.abs().max().item() == pytest.approx(1e-6, rel=0.1)
+
+
+@pytest.mark.parametrize("kind", ["shipped", *PUBLISHED])
+def test_gradients_are_those_of_the_eager_baseline(kind, reach_model):
+    model = reach_model if kind == "shipped" else random_model(kind)
+    eyes = Eyes(model, "affine2").requires_grad_(False)
+    for stn in (eyes.image_stn, *eyes.feature_stns):  # or the localisers would get no gradient
+        stn.affine.weight.normal_(0, 0.1)
+    method, eager, steps = movie(model, batch=6), EagerLearner(model, eyes, "cpu"), random_transitions(model.config, 5)
+    method.resume_from(eyes)
+    for step in steps:
+        method.observe(step)
+    method.update()
+    spans = [[steps[index]] for index in np.random.default_rng(0).integers(5, size=6)]
+    assert method.loss == pytest.approx(eager.update(**vars(Batch.of(spans, "cpu"))), rel=1e-4)
+    for ours, theirs in zip(method.take_proposal().parameters(), eager.eyes.parameters(), strict=True):
+        assert (ours.grad - theirs.grad).norm() <= 0.01 * theirs.grad.norm() + 1e-7
+    assert eager.eyes.image_stn.localiser[0].weight.grad.any()
+
+
+def test_a_recorded_update_that_is_wrong_is_reported_and_not_used(reach_model, transitions, monkeypatch):
+    expected = movie(reach_model, batch=2)
+    monkeypatch.setattr(Movie, "recorded_on", ("cpu",))
+    monkeypatch.setattr(Replay, "__call__", lambda replay, *_: replay._outputs)
+    found = movie(reach_model, batch=2)
+    for method in (expected, found):
+        method.observe(transitions[10])
+        method.update()
+    assert "runs eagerly" in found.warning
+    assert found.loss == pytest.approx(expected.loss, rel=1e-3)
 
 
 def test_learning_lowers_the_loss_and_leaves_the_model_alone(reach_model, transitions):

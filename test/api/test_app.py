@@ -14,6 +14,8 @@ CAMERA = CameraReport(frames=9, frame_age_s=0.01)
 POLICY = PolicyReport(
     device="cpu",
     backend="onnx",
+    precision="fp32",
+    policy_warning=None,
     base_hash="abc",
     actions=9,
     action_age_s=0.01,
@@ -27,6 +29,8 @@ POLICY = PolicyReport(
 LEARNER = AdaptationReport(
     state="learning",
     reason=None,
+    adapt_device="cpu",
+    adapt_warning=None,
     rollbacks=0,
     method="live",
     transitions=8,

@@ -36,10 +36,12 @@ def test_only_other_weights_change_the_action(layout, reach_model):
     assert (plain.applied_version, other.applied_version) == (0, 7)
 
 
-@pytest.mark.parametrize("kind", ["shipped", *PUBLISHED])
-def test_onnx_eyes_follow_every_swap_as_torch_eyes_do(kind, reach_model):
+@pytest.mark.parametrize(
+    ("kind", "backend"), [("shipped", "graph"), *((kind, "onnx") for kind in ("shipped", *PUBLISHED))]
+)
+def test_compiled_eyes_follow_every_swap_as_eager_ones_do(kind, backend, reach_model):
     model = reach_model if kind == "shipped" else random_model(kind)
-    controllers = [Controller(model, device="cpu", backend=backend) for backend in ("torch", "onnx")]
+    controllers = [Controller(model, device="cpu", backend=name) for name in ("torch", backend)]
     state, seen = np.zeros(len(model.config.observation.state), "f"), []
     for version, (layout, follows) in enumerate([("homography", 1), ("homography", 0), ("affine2", 0)], 1):
         packet = packet_of(model, version, layout=layout)

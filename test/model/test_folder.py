@@ -31,7 +31,7 @@ def test_every_backbone_acts_the_same_after_saving(kind, tmp_path):
     loaded = load_model(tmp_path)
     state = torch.rand(len(model.config.observation.state)).numpy()
     first, second = (Controller(one, backend="torch").act(1, random_frame(model), state) for one in (model, loaded))
-    assert first.shape == (PUBLISHED[kind][4],)
+    assert first.shape == (model.config.action.size,)
     assert first.tolist() == second.tolist()
     assert loaded.base_hash() == model.base_hash()
 

@@ -117,3 +117,14 @@ def test_the_demo_prints_three_rates_and_films_them(tmp_path):
     assert (result["episodes"][1]["adaptation_state"], result["episodes"][1]["success"]) == ("off", False)
     assert result["swaps"] > 0
     assert imageio.imread(tmp_path / "demo.mp4", index=20, plugin="FFMPEG").shape == (336, 768, 3)
+
+
+def test_a_duty_cycle_holds_back_a_learner_that_would_never_rest():
+    arguments = {"method": "movie", "settings": "batch=4,ramp_steps=0", "adapt_duty": 0.1, "adapt_device": "cpu"}
+    with running(episodes=0, **arguments, device="cpu") as cell:
+        first, started_s = cell.report(AdaptationReport, lambda report: report.updates > 2), time.monotonic()
+        last = cell.report(AdaptationReport, lambda report: report.updates > first.updates + 8)
+        assert last.cpu_s - first.cpu_s < 0.25 * (time.monotonic() - started_s)
+        status = cell.get("/adaptation/status").json()
+    in_use = [status[key] for key in ("device", "backend", "precision", "adapt_device", "policy_warning")]
+    assert in_use == ["cpu", "torch", "fp32", "cpu", None]

@@ -1,0 +1,55 @@
+"""Frame to action through the real nodes, in real time."""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+
+from movie_ros import graph
+from movie_ros.core.errors import ConfigError
+from movie_ros.core.reports import PolicyReport
+from movie_ros.recording.results import RunResult
+from movie_ros.ros.observer import Observer
+from movie_ros.ros.runner import Runner
+
+
+def time_nodes(arguments: Mapping[str, object]) -> dict[str, object]:
+    """`arguments` are those of `sim.launch.py`."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
+        out = Path(folder, "result.json")
+        built = graph.build("sim.launch.py", {**arguments, "port": 0, "out": str(out)})
+        launched_s, memory_mb = time.monotonic(), 0.0
+        with Runner(built, log) as runner:
+            with closing(Observer(built)) as observer:
+                while not (observer.board.latest(PolicyReport) or runner.ended()):
+                    observer.spin_once()
+            ready_s = time.monotonic() - launched_s
+            if not runner.ended():
+                _share_cores(runner)
+            while not runner.ended():
+                memory_mb = max(memory_mb, _peak_memory_mb(runner.process("policy").pid))
+                time.sleep(1)
+        result = RunResult.model_validate_json(out.read_bytes()) if out.exists() else None
+        if runner.failures or not (result and result.timing):
+            log.seek(0)
+            raise ConfigError(f"The nodes did not finish:\n{log.read().decode(errors='replace')}")
+    counts = {"backend": result.settings["backend"], "updates": result.updates, "swaps": result.swaps}
+    return {**counts, **result.timing.model_dump(), "ready_s": round(ready_s, 1), "policy_memory_mb": round(memory_mb)}
+
+
+def _share_cores(runner: Runner) -> None:
+    """The policy has one core. The simulator stands for hardware, so it shares the learner's but goes first."""
+    cores = sorted(os.sched_getaffinity(0))
+    for name in ("camera", "adaptation", "status", "policy"):
+        for thread in map(int, os.listdir(f"/proc/{runner.process(name).pid}/task")):
+            os.sched_setaffinity(thread, cores[-1:] if name == "policy" else cores[:-1] or cores)
+            if name == "adaptation":
+                os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+
+
+def _peak_memory_mb(pid: int) -> float:
+    found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())  # a process that has ended has none
+    return int(found[1]) * 1024 / 1e6 if found else 0.0
