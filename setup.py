@@ -5,6 +5,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 SHARE = "share/movie_ros"
+XARM = ["xarm-python-sdk>=1.14"]
 TRAIN = ["gymnasium>=1.0", "matplotlib>=3.7"]
 
 setup(
@@ -14,7 +15,7 @@ setup(
     license="MIT",
     python_requires=">=3.10",
     packages=find_packages(include=["movie_ros*", "sim_bridge*"]),
-    package_data={"sim_bridge.tasks.xarm": ["*.xml"]},
+    package_data={"sim_bridge.tasks.xarm": ["*.xml"], "sim_bridge.standin": ["*.yaml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/movie_ros"]),
         (SHARE, ["package.xml"]),
@@ -26,7 +27,9 @@ setup(
         "fastapi>=0.110",
         "numpy>=1.25",
         "opencv-python-headless>=4.8",
+        "pillow>=10",
         "pydantic>=2.6",
+        "pyyaml>=5.4",
         "rich>=13",
         "safetensors>=0.4",
         "torch>=2.6",
@@ -36,10 +39,12 @@ setup(
     extras_require={
         "cpu": ["onnx>=1.16", "onnxruntime>=1.18"],
         "gpu": ["onnx>=1.16", "onnxruntime-gpu>=1.18"],
+        "xarm": XARM,
         "train": TRAIN,
         "sim": [
             *TRAIN,
             "mujoco>=3.3",
+            "opencv-python-headless>=4.10",
             "gymnasium-robotics>=1.4",
             "imageio>=2.34",
             "imageio-ffmpeg>=0.5",
@@ -47,12 +52,16 @@ setup(
         ],
         # Unofficial wheels, for machines without ROS. Never install them beside a system ROS.
         "ros": [
+            "ros-jazzy-geometry-msgs==5.3.6",
             "ros-jazzy-rclpy==7.1.6",
             "ros-jazzy-rmw-fastrtps-cpp==8.4.3",
             "ros-jazzy-sensor-msgs==5.3.6",
+            "ros-jazzy-std-srvs==5.3.6",
+            "ros-jazzy-trajectory-msgs==5.3.6",
             "ros-wheels-bootstrapper==0.1.2",
         ],
         "dev": [
+            *XARM,
             "dask[distributed]",
             "httpx",
             "hypothesis",
@@ -60,13 +69,17 @@ setup(
             "mypy",
             "psutil",
             "pytest",
+            "pytest-xdist",
             "ruff",
+            "types-PyYAML",
         ],
     },
     entry_points={
         "console_scripts": [
             "movie-ros = movie_ros.cli.main:main",
             "adaptation_node = movie_ros.ros.run_adaptation:main",
+            "camera_node = movie_ros.ros.run_camera:main",
+            "robot_node = movie_ros.ros.run_robot:main",
             "policy_node = movie_ros.ros.run_policy:main",
             "sim_node = sim_bridge.run_node:main",
             "status_node = movie_ros.ros.run_status:main",

@@ -11,9 +11,10 @@ from pydantic import Field, NonNegativeInt
 
 from movie_ros.adaptation.settings import METHODS, resolve_settings
 from movie_ros.api.port import listen
+from movie_ros.cell import read_cell
 from movie_ros.core.errors import USER_ERROR_EXIT_CODE, ConfigError, look_up, require_known
 from movie_ros.core.files import require_writable
-from movie_ros.core.names import BACKENDS, CLOCKS, DEVICES, MAX_GPU_MEMORY_MB, MAX_THREADS, MIN_DUTY
+from movie_ros.core.names import BACKENDS, CLOCKS, DEVICES, MAX_GPU_MEMORY_MB, MAX_STEPS, MAX_THREADS, MIN_DUTY
 from movie_ros.core.settings import overridden, split_list
 from movie_ros.core.specs import Spec
 from movie_ros.model.catalog import model_folder, read_config
@@ -49,14 +50,24 @@ class Arguments(Spec):
     )
 
 
-class SimArguments(Arguments):
+class LoopArguments(Arguments):
+    backend: str = Field("auto", description=f"What plans: {', '.join(BACKENDS)}.")
+    policy_threads: int = Field(1, ge=1, le=MAX_THREADS, description="CPU threads for planning.")
+    port: int = Field(8000, ge=0, le=65535, description="Of the REST status, on 127.0.0.1; 0 takes any free one.")
+
+
+class RobotArguments(LoopArguments):
+    cell: str = Field("", description="The YAML file that describes the camera, the robot and its limits.")
+    camera_source: str = Field("", description="A topic, device, URL or video, instead of the cell file's.")
+    dry_run: bool = Field(False, description="Work out every command, and send none.")
+    step_limit: int = Field(0, ge=0, le=MAX_STEPS, description="Steps per policy/start. 0 runs at once, without end.")
+
+
+class SimArguments(LoopArguments):
     shift: str = Field("none", description="The camera shift, by name or as pose:azimuth_deg=30,...")
     shift_at: str = Field("", description="Later shifts, as EPISODE:SHIFT;EPISODE:SHIFT.")
     episodes: NonNegativeInt = Field(20, description="How many to run; 0 runs until stopped.")
     clock: str = Field("realtime", description="realtime keeps wall time; lockstep waits for each action.")
-    backend: str = Field("auto", description=f"What plans: {', '.join(BACKENDS)}.")
-    policy_threads: int = Field(1, ge=1, le=MAX_THREADS, description="CPU threads for planning.")
-    port: int = Field(8000, ge=0, le=65535, description="Of the REST status, on 127.0.0.1; 0 takes any free one.")
     out: str = Field("", description="A JSON file for the results, rewritten after each episode.")
 
 
@@ -70,6 +81,7 @@ LAUNCH_FILES: dict[str, Arguments] = {
     "moving_view.launch.py": _simulation("moving"),
     "shaking_view.launch.py": _simulation("shaking"),
     "novel_fov.launch.py": _simulation("fov"),
+    "robot.launch.py": RobotArguments.model_validate({}),
     "adaptation.launch.py": Arguments.model_validate({}),
 }
 
@@ -111,27 +123,36 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
     if not re.fullmatch(ROS_NAMES, arguments.namespace):
         raise ConfigError(f"Bad namespace {arguments.namespace!r}: use letters, digits, _ and /, as in cell_1/arm.")
     folder = model_folder(arguments.task, arguments.model).resolve()
-    if resolve_settings(arguments.method, read_config(folder).planner, split_list(arguments.settings)).tunes_dynamics:
+    config = read_config(folder)
+    if resolve_settings(arguments.method, config.planner, split_list(arguments.settings)).tunes_dynamics:
         raise ConfigError("The nodes swap only the eyes, so dynamics_rate works in `movie-ros eval` alone.")
 
     shared = arguments.model_dump(include={"seed", "method", "settings"}) | {"model": str(folder)}
-    alone = not isinstance(arguments, SimArguments)
+    alone = not isinstance(arguments, LoopArguments)
     require_known("adapt_device", learning_device := arguments.adapt_device or arguments.device, DEVICES)
     learning = {**shared, "device": learning_device, "enabled": arguments.adapt, "memory": _writable(arguments.memory)}
     learning |= {name: getattr(arguments, f"adapt_{name}") for name in ("threads", "duty", "gpu_memory_mb")}
     nodes = [_node("adaptation", learning, required=alone)]
     if isinstance(arguments, SimArguments):
         require_known("clock", arguments.clock, CLOCKS)
-        require_known("back end", arguments.backend, BACKENDS)
-        listen(arguments.port).close()
         scene = arguments.model_dump(include={"task", "shift", "shift_at", "episodes", "clock"})
         scene["out"] = _writable(arguments.out)
-        planning = arguments.model_dump(include={"device", "backend"}) | {"threads": arguments.policy_threads}
-        nodes += [
-            NodeSpec("camera", "sim_node", "sim_bridge.run_node", shared | scene, required=True),
-            _node("policy", shared | planning, required=True),
-            _node("status", {"port": arguments.port}, required=False),
-        ]
+        nodes.append(NodeSpec("camera", "sim_node", "sim_bridge.run_node", shared | scene, required=True))
+    if isinstance(arguments, RobotArguments):
+        cell = read_cell(arguments.cell, arguments.camera_source)
+        cell.require_model(config.observation, config.action)
+        path = str(Path(arguments.cell).expanduser().resolve())
+        hardware = {"model": str(folder), "cell": path, "camera_source": cell.camera.source}
+        nodes.append(_node("camera", hardware, required=False))
+        nodes.append(_node("robot", {**hardware, "dry_run": arguments.dry_run}, required=True))
+    if isinstance(arguments, LoopArguments):
+        require_known("back end", arguments.backend, BACKENDS)
+        listen(arguments.port).close()
+        planning = arguments.model_dump(include={"device", "backend", "step_limit"})
+        planning["threads"] = arguments.policy_threads
+        # Without its policy a real robot latches a fault, and the status must stay up to say so.
+        nodes.append(_node("policy", shared | planning, required=isinstance(arguments, SimArguments)))
+        nodes.append(_node("status", {"port": arguments.port}, required=False))
     return Graph(arguments, nodes, _ros_environment(arguments.domain))
 
 

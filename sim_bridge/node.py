@@ -75,7 +75,7 @@ class SimNode(ReportingNode):
         self.subscribe(messages.POLICY_ACTION, self._on_action)
 
     def report(self) -> CameraReport:
-        return CameraReport(frames=self._frames, frame_age_s=age_s(self._frame_at_s))
+        return CameraReport(frames=self._frames, frame_age_s=age_s(self._frame_at_s), simulated=True)
 
     def run(self, stopping: Stopping) -> None:
         self._stopping = stopping

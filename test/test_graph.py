@@ -63,11 +63,11 @@ def test_the_adaptation_node_alone_joins_the_shells_domain():
     ("raw", "message"),
     [
         ({"episode": "3"}, "Did you mean 'episodes'.*task, model, method"),
-        ({"task": "xarm-psuh"}, "xarm-push, xarm-reach"),
+        ({"task": "xarm-psuh"}, "Did you mean 'xarm-push'"),
         ({"method": "magic"}, "none, dm, idm, movie, warm, live"),
         ({"clock": "wall"}, "realtime, lockstep"),
         ({"device": "tpu"}, "auto, cpu, cuda"),
-        ({"backend": "jax"}, "auto, torch, onnx"),
+        ({"backend": "jax"}, "auto, torch, graph, onnx"),
         ({"episodes": "many"}, "episodes.*integer"),
         ({"port": "70000"}, "port.*65535"),
         ({"namespace": "cell 1"}, "letters, digits"),

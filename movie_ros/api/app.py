@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from movie_ros import __version__
 from movie_ros.core.board import STALE_AFTER_S, ReportBoard
-from movie_ros.core.reports import AdaptationReport, AdaptationState, CameraReport, PolicyReport
+from movie_ros.core.reports import AdaptationReport, AdaptationState, CameraReport, PolicyReport, RobotReport
 
 
 class AdaptationStatus(BaseModel):
@@ -40,6 +40,14 @@ class AdaptationStatus(BaseModel):
     policy_age_s: float | None = Field(None, description="Since the policy node last reported.")
 
 
+class Nodes(BaseModel):
+    """Each node's own report. Null while it is silent, and for the robot in a simulation."""
+
+    camera: CameraReport | None
+    policy: PolicyReport | None
+    robot: RobotReport | None
+
+
 class Health(BaseModel):
     status: Literal["ok", "degraded", "down"] = Field(description="`degraded`: the loop runs, but cannot adapt.")
     problems: list[str]
@@ -63,11 +71,15 @@ def health(board: ReportBoard, now_s: float) -> Health:
     if not (camera := board.fresh(CameraReport, now_s)):
         problems.append("The camera node is silent.")
     elif not recent(camera.frame_age_s):
-        problems.append("The camera node sends no frames.")
+        problems.append(f"The camera node sends no frames. {camera.problem or ''}".strip())
     if not (policy := board.fresh(PolicyReport, now_s)):
         problems.append("The policy node is silent.")
     elif not recent(policy.action_age_s):
         problems.append(f"The policy node sends no actions. {policy.last_stop or ''}".strip())
+    if (robot := board.latest(RobotReport)) and not board.fresh(RobotReport, now_s):
+        problems.append("The robot node is silent.")
+    elif robot and robot.fault:
+        problems.append(f"The robot has a fault. {robot.fault}")
     if problems:
         return Health(status="down", problems=problems)
     if not board.fresh(AdaptationReport, now_s):
@@ -81,6 +93,15 @@ def create_app(board: ReportBoard, clock_s: Callable[[], float] = time.monotonic
     @app.get("/adaptation/status", summary="What adaptation is doing, and which weights the policy uses")
     async def get_adaptation_status() -> AdaptationStatus:
         return adaptation_status(board, clock_s())
+
+    @app.get("/nodes", summary="What the camera, the policy and the robot say of themselves")
+    async def get_nodes() -> Nodes:
+        now_s = clock_s()
+        return Nodes(
+            camera=board.fresh(CameraReport, now_s),
+            policy=board.fresh(PolicyReport, now_s),
+            robot=board.fresh(RobotReport, now_s),
+        )
 
     @app.get("/health", summary="200 only while frames become actions", responses={503: {"model": Health}})
     async def get_health(response: Response) -> Health:

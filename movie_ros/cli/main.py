@@ -4,7 +4,20 @@ import sys
 
 import typer
 
-from movie_ros.cli import bench, collect, demo, evaluate, export, importing, launch, listing, prepare, train
+from movie_ros.cli import (
+    bench,
+    collect,
+    demo,
+    doctor,
+    evaluate,
+    export,
+    importing,
+    launch,
+    listing,
+    prepare,
+    rehearse,
+    train,
+)
 from movie_ros.core.errors import USER_ERROR_EXIT_CODE, MovieRosError
 
 app = typer.Typer(
@@ -16,6 +29,8 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(launch.launch)
+app.command()(doctor.doctor)
+app.command()(rehearse.rehearse)
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)
 app.command()(collect.collect)

@@ -27,6 +27,14 @@ class WeightsError(MovieRosError):
     """A weights packet was refused."""
 
 
+class FrameError(MovieRosError):
+    """A camera's picture cannot be used."""
+
+
+class RobotError(MovieRosError):
+    """The robot cannot do what was asked, or must not."""
+
+
 def require_known(kind: str, name: str, valid: Collection[str], also: str = "") -> None:
     if name in valid:
         return

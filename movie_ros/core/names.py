@@ -3,4 +3,4 @@
 DEVICES = ("auto", "cpu", "cuda")
 BACKENDS = ("auto", "torch", "graph", "onnx")
 CLOCKS = ("realtime", "lockstep")
-MAX_THREADS, MIN_DUTY, MAX_GPU_MEMORY_MB = 256, 0.01, 1 << 20
+MAX_THREADS, MIN_DUTY, MAX_GPU_MEMORY_MB, MAX_STEPS = 256, 0.01, 1 << 20, 10**9

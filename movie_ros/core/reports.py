@@ -10,6 +10,9 @@ AdaptationState = Literal[
 ]
 
 
+RobotMode = Literal["disabled", "enabled", "homing", "fault"]
+
+
 class _Report(BaseModel):
     """Unknown fields are ignored, so that nodes of a later release can add some."""
 
@@ -20,6 +23,29 @@ class CameraReport(_Report):
     node: Literal["camera"] = "camera"
     frames: int
     frame_age_s: float | None
+    simulated: bool = False
+    problem: str | None = Field(default=None, description="Why no frames go out now.")
+    warning: str | None = None
+    received_hz: float | None = None
+    dropped: int = Field(default=0, description="Pictures that could not be used.")
+    last_drop: str | None = None
+    repaired_stamps: int = Field(default=0, description="Pictures whose own stamp was not believed.")
+    skew_s: float | None = Field(default=None, description="From the driver's stamp to the picture's arrival.")
+
+
+class RobotReport(_Report):
+    node: Literal["robot"] = "robot"
+    mode: RobotMode
+    fault: str | None = Field(description="Latched until robot/clear_fault.")
+    fault_stamp_ns: int | None = Field(description="When the robot was told to stop for it.")
+    hazard: str | None = Field(description="How the robot is outside its limits.")
+    warning: str | None
+    dry_run: bool
+    caution: str | None = Field(description="`slow` or `hold`, while the view is shifted.")
+    command: list[float] | None = Field(description="After the limits, in the robot's units.")
+    state_age_s: float | None
+    state_hz: float | None = Field(description="Of robot/state, which is at most twice the model's rate.")
+    action_age_s: float | None = Field(description="Since the frame that the newest action answers.")
 
 
 class PolicyReport(_Report):
@@ -30,8 +56,12 @@ class PolicyReport(_Report):
     policy_warning: str | None
     base_hash: str
     actions: int
-    action_age_s: float | None = Field(description="Since the last action that was not a stop.")
-    stops: int = Field(description="Frames answered with a stop.")
+    action_age_s: float | None = Field(description="Since the last answer that was not forced to be a stop.")
+    running: bool = Field(default=True, description="False after policy/stop, or at the step limit.")
+    step_p50_ms: float | None = Field(default=None, description="From a frame's arrival to its action's departure.")
+    step_p99_ms: float | None = None
+    late_steps: int = Field(default=0, description="Those that took longer than a control period.")
+    stops: int = Field(description="Frames that had to be answered with a stop.")
     last_stop: str | None
     applied_version: int
     swaps: int
@@ -61,5 +91,5 @@ class StatusReport(_Report):
     url: str
 
 
-Report = CameraReport | PolicyReport | AdaptationReport | StatusReport
+Report = CameraReport | RobotReport | PolicyReport | AdaptationReport | StatusReport
 REPORT: TypeAdapter[Report] = TypeAdapter(Annotated[Report, Field(discriminator="node")])

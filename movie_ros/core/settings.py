@@ -3,10 +3,25 @@
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
+from pydantic import ConfigDict, model_validator
+
 from movie_ros.core.errors import ConfigError, explained, require_known
 from movie_ros.core.specs import Spec
 
 SpecType = TypeVar("SpecType", bound=Spec)
+
+
+class Section(Spec):
+    """A part of a file that people type: a misspelt key is answered with the nearest right one."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_known(cls, fields: object) -> object:
+        for key in fields if isinstance(fields, dict) else ():
+            require_known("key", str(key), cls.model_fields)
+        return {} if fields is None else fields
 
 
 def split_pairs(pairs: Iterable[str], separator: str = "=") -> dict[str, str]:

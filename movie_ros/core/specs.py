@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, model_validator
 
 ImageSide = Annotated[int, Field(ge=16, le=1024)]
@@ -61,6 +63,14 @@ class ActionSpec(Spec):
     @property
     def size(self) -> int:
         return len(self.axes)
+
+    def in_units(self, action: ArrayLike) -> NDArray[np.float64]:
+        low, high = np.array([(axis.low, axis.high) for axis in self.axes]).T
+        return np.asarray(low + (np.clip(action, -1, 1) + 1) / 2 * (high - low), np.float64)
+
+    def scaled(self, in_units: ArrayLike) -> NDArray[np.float32]:
+        low, high = np.array([(axis.low, axis.high) for axis in self.axes]).T
+        return np.asarray(2 * (in_units - low) / (high - low) - 1, np.float32)
 
     @property
     def period_ns(self) -> int:

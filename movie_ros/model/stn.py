@@ -42,6 +42,7 @@ MOTIONS = torch.tensor(
 )
 # A plainly trained encoder misreads anything tall that a warp makes lean, so zooms and turns are far cheaper.
 MOTION_PENALTIES = torch.tensor([1.0, 1, 15, 15, 50, 50, 50, 50])
+CHASING_ZOOM_PENALTY = 100.0  # shrinking the picture hides a camera's motion, and makes the arm stop short
 SKETCH_SIDE, CUES = 14, 4
 
 
@@ -92,6 +93,11 @@ class SharedWarp(nn.Module):
         for learned in self.parameters(recurse=False):
             learned.zero_()
 
+    @property
+    def chases(self) -> bool:
+        """Whether it follows a moving camera by what it has learned online alone."""
+        return False
+
     def penalty(self) -> Tensor:
         """Keeps still the parts of a warp that the arm's path says nothing about."""
         return OFFSET_PENALTY * self.offsets.square().sum()
@@ -135,8 +141,13 @@ class SteadyingStn(SharedWarp):
         self.register_buffer("motions", MOTIONS.clone(), persistent=False)
         self.register_buffer("motion_penalties", MOTION_PENALTIES.clone(), persistent=False)
 
+    @property
+    def chases(self) -> bool:
+        return bool(self.cue_patterns.any())
+
     def penalty(self) -> Tensor:
-        return (self.offsets.square() + self.gains.square().sum(0)) @ self.motion_penalties
+        squares = self.offsets.square() + self.gains.square().sum(0)
+        return squares @ self.motion_penalties + self.chases * CHASING_ZOOM_PENALTY * squares[0]
 
     def amounts(self, sketches: Tensor) -> Tensor:
         """(batch, 8): how much of each of `MOTIONS`."""

@@ -12,8 +12,6 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, computed_field
 from movie_ros.core.environment import Outcome
 from movie_ros.core.files import write_atomically
 
-KEPT_LATENCIES = 10_000
-
 
 class EpisodeResult(BaseModel):
     model_config = ConfigDict(populate_by_name=True)
@@ -67,18 +65,19 @@ class Timing(BaseModel):
 class Stopwatch:
     """Counts every answer, and keeps the newest for percentiles."""
 
-    def __init__(self, period_s: float) -> None:
+    def __init__(self, period_s: float, kept: int = 10_000) -> None:
         self._period_ms, self._answers, self._late = 1e3 * period_s, 0, 0
-        self._latencies_ms: deque[float] = deque(maxlen=KEPT_LATENCIES)
+        self._latencies_ms: deque[float] = deque(maxlen=kept)
 
     def add(self, latency_ms: float) -> None:
         self._latencies_ms.append(latency_ms)
         self._answers += 1
         self._late += latency_ms > self._period_ms
 
-    def timing(self, frames: int) -> Timing | None:
+    def timing(self, frames: int | None = None) -> Timing | None:
         if not self._answers:
             return None
+        frames = frames or self._answers
         p50_ms, p99_ms, max_ms = np.percentile(self._latencies_ms, [50, 99, 100]).round(2)
         unanswered = frames - self._answers
         return Timing(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Time
 from pydantic import BaseModel
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image, JointState, Joy
 from std_msgs.msg import Header, String, UInt8MultiArray
 
@@ -37,6 +37,8 @@ ADAPTATION_WEIGHTS = Topic("adaptation/weights", UInt8MultiArray, latched=True)
 EPISODE = Topic("episode", String, depth=10, latched=True)
 REPORT = Topic("report", String, depth=20)
 SIM_PORTRAIT = Topic("sim/portrait", Image)
+# Best effort hears every publisher.
+ANY_SENSOR, ANY_SENSOR_QUEUED = (QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT) for depth in (1, 5))
 
 
 def stamp_ns(message: Any) -> int:
@@ -48,14 +50,14 @@ def header(stamp_ns: int, frame_id: str = "") -> Header:
     return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame_id)
 
 
-def _octets(content: bytes) -> "array.array[int]":
+def octets(content: bytes) -> "array.array[int]":
     # Any other type makes Humble check each byte, which takes 100 ms a megabyte.
     return array.array("B", content)
 
 
 def image_message(frame: Frame, stamped: Header) -> Image:
     height, width, _ = frame.shape
-    data = _octets(frame.tobytes())
+    data = octets(frame.tobytes())
     return Image(header=stamped, height=height, width=width, encoding="rgb8", step=3 * width, data=data)
 
 
@@ -95,7 +97,7 @@ def state_of(message: JointState, names: list[str]) -> Vector | None:
 
 
 def weights_message(packet: bytes) -> UInt8MultiArray:
-    return UInt8MultiArray(data=_octets(packet))
+    return UInt8MultiArray(data=octets(packet))
 
 
 def json_message(content: BaseModel) -> String:

@@ -2,21 +2,26 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.exceptions import InvalidParameterTypeException
+from rclpy.exceptions import InvalidParameterTypeException, NameValidationException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.publisher import Publisher
+from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
+from std_srvs.srv import Trigger
 
 from movie_ros.adaptation.settings import RunSettings, resolve_settings
+from movie_ros.cell import read_cell
 from movie_ros.core import reports
 from movie_ros.core.board import ReportBoard
-from movie_ros.core.errors import ConfigError
+from movie_ros.core.errors import ConfigError, MovieRosError
 from movie_ros.core.settings import split_list
+from movie_ros.model.catalog import read_config
 from movie_ros.model.config import ModelConfig
 from movie_ros.ros import messages
 
@@ -26,18 +31,11 @@ Stopping = Callable[[], bool]
 POLL_S = 0.1  # how soon an idle node notices a signal
 
 
-class ReportingNode(Node):  # type: ignore[misc]
+class ServingNode(Node):  # type: ignore[misc]
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.spinner = SingleThreadedExecutor()
         self.spinner.add_node(self)
-        report_publisher = self.publisher(messages.REPORT)
-        self.create_timer(
-            reports.REPORT_PERIOD_S, lambda: report_publisher.publish(messages.json_message(self.report()))
-        )
-
-    def report(self) -> reports.Report:
-        raise NotImplementedError
 
     def run(self, stopping: Stopping) -> None:
         while not stopping():
@@ -70,6 +68,26 @@ class ReportingNode(Node):  # type: ignore[misc]
     ) -> Subscription:
         return self.create_subscription(topic.message_type, topic.name, callback, topic.qos(depth))
 
+    def listen(self, message_type: Any, topic: str, callback: Callable[[Any], None], qos: QoSProfile) -> None:
+        """To a topic that the user named."""
+        try:
+            self.create_subscription(message_type, topic, callback, qos)
+        except NameValidationException as error:
+            raise ConfigError(f"{topic!r} is no topic name: {' '.join(str(error).split())}") from None
+
+    def offer(self, name: str, act: Callable[[], str]) -> None:
+        """A `Trigger` service that answers with what `act` says, or with why it refused."""
+
+        def serve(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            try:
+                response.success, response.message = True, act()
+            except MovieRosError as error:
+                response.success, response.message = False, str(error)
+            self.get_logger().info(f"{name}: {response.message}")
+            return response
+
+        self.create_service(Trigger, name, serve)
+
     def follow_reports(self) -> ReportBoard:
         board = ReportBoard()
 
@@ -81,6 +99,39 @@ class ReportingNode(Node):  # type: ignore[misc]
 
         self.subscribe(messages.REPORT, post)
         return board
+
+
+class ReportingNode(ServingNode):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        report_publisher = self.publisher(messages.REPORT)
+        self.create_timer(
+            reports.REPORT_PERIOD_S, lambda: report_publisher.publish(messages.json_message(self.report()))
+        )
+
+    def report(self) -> reports.Report:
+        raise NotImplementedError
+
+
+class CellNode(ReportingNode):
+    """A node for real hardware, which a cell file describes."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        source = self.parameter("camera_source", "", "Instead of the cell file's camera.source.")
+        self.cell = read_cell(self.parameter("cell", "", "The cell's YAML file."), source)
+        config = read_config(Path(self.parameter("model", "", "The model folder.")))
+        self.observation, self.action = config.observation, config.action
+        self.cell.require_model(self.observation, self.action)
+        self._said_at_s: dict[str, float] = {}
+
+    def say_once(self, text: str) -> None:
+        """Logs a warning when it begins, and not while it lasts."""
+        now_s = time.monotonic()
+        self._said_at_s = {said: at_s for said, at_s in self._said_at_s.items() if now_s - at_s < 10}
+        if text not in self._said_at_s:
+            self.get_logger().warning(text)
+        self._said_at_s[text] = now_s
 
 
 def age_s(since_s: float | None) -> float | None:

@@ -12,8 +12,10 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
 
 from movie_ros.core.board import ReportBoard
+from movie_ros.core.errors import RobotError
 from movie_ros.core.reports import REPORT
 from movie_ros.graph import Graph
 from movie_ros.recording.results import EpisodeEvent
@@ -29,6 +31,7 @@ class Observer:
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self._adaptation_parameters = self.node.create_client(SetParameters, "adaptation/set_parameters")
+        self._clients: dict[str, Any] = {}
         self.board = ReportBoard()
         self.events: list[EpisodeEvent] = []
         self.subscribe(messages.REPORT, lambda text: self.board.post(REPORT.validate_json(text.data), time.monotonic()))
@@ -40,6 +43,19 @@ class Observer:
     def enable_adaptation(self) -> None:
         enabled = Parameter("enabled", value=True).to_parameter_msg()
         self._adaptation_parameters.call_async(SetParameters.Request(parameters=[enabled]))
+
+    def call(self, service: str, patience_s: float = 30.0) -> str:
+        """A `Trigger` service's answer. Its refusal is raised."""
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(Trigger, service)
+        client, answer = self._clients[service], None
+        if client.wait_for_service(patience_s):
+            future = client.call_async(Trigger.Request())
+            self._executor.spin_until_future_complete(future, patience_s)
+            answer = future.result()
+        if not (answer and answer.success):
+            raise RobotError(answer.message if answer else f"{service} does not answer.")
+        return str(answer.message)
 
     def spin_once(self) -> None:
         self._executor.spin_once(0.1)

@@ -1,6 +1,7 @@
 """Answers each frame with an action. One thread, and a swap waits for the quiet time just after an answer."""
 
 import gc
+import math
 import time
 
 import torch
@@ -10,12 +11,15 @@ from std_msgs.msg import UInt8MultiArray
 from movie_ros.control.controller import Controller
 from movie_ros.core.errors import ConfigError, WeightsError
 from movie_ros.core.frames import BOUNDARY_PERIODS
-from movie_ros.core.names import BACKENDS, MAX_THREADS
+from movie_ros.core.names import BACKENDS, MAX_STEPS, MAX_THREADS
 from movie_ros.core.pairing import Timeline
 from movie_ros.core.reports import REPORT_PERIOD_S, PolicyReport
 from movie_ros.model.folder import load_model
+from movie_ros.recording.results import Stopwatch
 from movie_ros.ros import messages
 from movie_ros.ros.node import ReportingNode, age_s
+
+TIMED_STEPS = 500
 
 
 class PolicyNode(ReportingNode):
@@ -37,6 +41,9 @@ class PolicyNode(ReportingNode):
         self._offered: UInt8MultiArray | None = None
         self._period_s, self._stream_ends_s = model.config.action.period_s, 0.0
         self._actions = self._stops = self._swaps = self._refusals = 0
+        self._step_limit = self.ranged_parameter("step_limit", 0, (0, MAX_STEPS), "Steps per policy/start; 0 is none.")
+        self._steps_left = 0 if self._step_limit else math.inf
+        self._stopwatch = Stopwatch(self._period_s, kept=TIMED_STEPS)
         self._last_stop: str | None = None
         self._last_refusal: str | None = None
 
@@ -47,6 +54,8 @@ class PolicyNode(ReportingNode):
         self.subscribe(messages.ADAPTATION_WEIGHTS, self._on_weights)
         if self._observation.state_is_input:
             self.subscribe(messages.ROBOT_STATE, self._on_state)
+        self.offer("policy/start", self._start)
+        self.offer("policy/stop", self._stop)
         self.create_timer(REPORT_PERIOD_S, self._swap_if_idle)
         gc.freeze()  # a full collection of torch's objects would outlast a control period
         self.get_logger().info(f"Planning with {controller.backend} on {controller.device}.")
@@ -54,6 +63,7 @@ class PolicyNode(ReportingNode):
             self.get_logger().warning(controller.warning)
 
     def report(self) -> PolicyReport:
+        timing = self._stopwatch.timing()
         return PolicyReport(
             device=self._controller.device,
             backend=self._controller.backend,
@@ -62,6 +72,10 @@ class PolicyNode(ReportingNode):
             base_hash=self._base_hash,
             actions=self._actions,
             action_age_s=age_s(self._acted_at_s),
+            running=self._steps_left > 0,
+            step_p50_ms=timing.p50_ms if timing else None,
+            step_p99_ms=timing.p99_ms if timing else None,
+            late_steps=timing.missed_periods if timing else 0,
             stops=self._stops,
             last_stop=self._last_stop,
             applied_version=self._controller.applied_version,
@@ -69,6 +83,14 @@ class PolicyNode(ReportingNode):
             refused_weights=self._refusals,
             last_refusal=self._last_refusal,
         )
+
+    def _start(self) -> str:
+        self._steps_left = self._step_limit or math.inf
+        return f"Running for {self._step_limit} steps." if self._step_limit else "Running until policy/stop."
+
+    def _stop(self) -> str:
+        self._steps_left = 0
+        return "Stopped."
 
     def _on_state(self, message: JointState) -> None:
         state = messages.state_of(message, self._observation.state_names)
@@ -78,7 +100,11 @@ class PolicyNode(ReportingNode):
                 self._on_image(self._awaiting_state)
 
     def _on_image(self, message: Image) -> None:
-        stamp_ns = messages.stamp_ns(message)
+        stamp_ns, arrived_s = messages.stamp_ns(message), time.monotonic()
+        if not self._steps_left:  # the controller sees a gap, and so starts the next job afresh
+            self._action_publisher.publish(messages.action_message(None, message.header))
+            self._awaiting_state, self._acted_at_s = None, arrived_s
+            return
         state = self._states.nearest(stamp_ns)
         # Topics are not ordered against each other, so a frame may overtake its state.
         self._awaiting_state = message if self._observation.state_is_input and state is None else None
@@ -90,6 +116,8 @@ class PolicyNode(ReportingNode):
         except ConfigError as error:
             action, reason = None, str(error)
         self._action_publisher.publish(messages.action_message(action, message.header))
+        self._stopwatch.add(1e3 * (time.monotonic() - arrived_s))
+        self._steps_left -= 1
         if action is None:
             self._stops, self._last_stop = self._stops + 1, reason
             self.get_logger().error(f"Stopping the robot. {reason}", throttle_duration_sec=5.0)

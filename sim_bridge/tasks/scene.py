@@ -39,6 +39,10 @@ class Scene(ABC):
     def _advance(self, action: Vector | None) -> Outcome: ...
 
     @abstractmethod
+    def _judge(self) -> tuple[float, bool]:
+        """The reward, and whether the task is solved now."""
+
+    @abstractmethod
     def _sensed(self) -> NDArray[np.float64]:
         """The robot's whole state, without noise."""
 
@@ -60,9 +64,16 @@ class Scene(ABC):
 
     def step(self, action: Vector | None) -> Outcome:
         outcome = self._advance(action)
+        self.move_camera_on()
+        return outcome
+
+    def move_camera_on(self) -> None:
         self._steps += 1
         self._aim()
-        return outcome
+
+    @property
+    def solved(self) -> bool:
+        return self._judge()[1]
 
     def frame(self) -> Frame:
         clean = self._camera.capture(self.view, self._size_px, self.shift.props(self._moment))

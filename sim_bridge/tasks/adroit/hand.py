@@ -1,6 +1,5 @@
 """What every Adroit task shares: the hand's position targets, its sensors and the camera."""
 
-from abc import abstractmethod
 from contextlib import redirect_stderr
 from io import StringIO
 
@@ -68,10 +67,6 @@ class AdroitHand(Scene):
         )
         super().__init__(model, self._env.data, "fixed")
 
-    @abstractmethod
-    def _judge(self) -> tuple[float, bool]:
-        """Our own shaped reward, and whether the task is solved now by MoVie's rule."""
-
     def _extras(self) -> Coordinates:
         return self._site_m("S_grasp")
 
@@ -88,6 +83,10 @@ class AdroitHand(Scene):
         body.pos[:], body.quat[:], self.data.qpos[:] = np.split(snapshot, [3, 7])
         mujoco.mj_kinematics(self.model, self.data)
 
+    def drive(self, action: Vector) -> None:
+        """Half a control period."""
+        self._observation, *_ = self._env.step(action)
+
     def _start(self, rng: np.random.Generator) -> None:
         self._observation, _ = self._env.reset(seed=int(rng.integers(2**63)))
         # Every joint starts at zero, which is not the middle of its range.
@@ -97,7 +96,7 @@ class AdroitHand(Scene):
         if action is not None and np.isfinite(action).all():
             self._held = action.clip(-1, 1).astype(np.float32)
         for _ in range(ACTION_REPEAT):
-            self._observation, *_ = self._env.step(self._held)
+            self.drive(self._held)
         return Outcome(self._held, *self._judge())
 
     def _sensed(self) -> NDArray[np.float64]:

@@ -12,7 +12,7 @@ from movie_ros.core.specs import ActionSpec, Axis, Channel, ObservationSpec
 from movie_ros.robots.limiter import Coordinates, Limits, VelocityLimiter
 from sim_bridge.shifts.view import Rig, View
 from sim_bridge.tasks.scene import Scene
-from sim_bridge.tasks.xarm.servo import CartesianServo
+from sim_bridge.tasks.xarm.servo import JOINTS, CartesianServo
 
 PERIOD_S = 0.04
 TOOL_HEIGHT_M = 0.015  # in the tasks that move in x and y only
@@ -88,10 +88,6 @@ class XArmCell(Scene):
     def _arrange(self, rng: np.random.Generator, tool_m: Coordinates) -> None:
         """Place the goal and the objects for a new episode."""
 
-    @abstractmethod
-    def _judge(self) -> tuple[float, bool]:
-        """The reward, before the cost of effort, and whether the task is solved now."""
-
     @property
     def tool_m(self) -> Coordinates:
         return np.array(self.data.site("tcp").xpos[: self.action_spec.size])
@@ -107,6 +103,16 @@ class XArmCell(Scene):
         self.data.mocap_pos[0, :2], self.data.qpos[:] = snapshot[:2], snapshot[2:]
         mujoco.mj_kinematics(self.model, self.data)
 
+    def drive(self, velocity_m_s: Coordinates, duration_s: float) -> None:
+        """Move the tool in x, y and z, with no limits."""
+        self._servo.glide(self._servo.target_m + velocity_m_s * duration_s, duration_s)
+
+    def rearrange(self, seed: int) -> None:
+        """Lay out a new job, and leave the arm where it is."""
+        self.data.qpos[JOINTS:] = self.model.qpos0[JOINTS:]
+        self._arrange(np.random.default_rng(seed), self.tool_m)
+        mujoco.mj_forward(self.model, self.data)
+
     def _start(self, rng: np.random.Generator) -> None:
         mujoco.mj_resetData(self.model, self.data)
         tool_m = rng.uniform(*map(np.array, self.start_box_m))
@@ -119,7 +125,7 @@ class XArmCell(Scene):
         speed_m_s = self.limits.speed_m_s
         wanted_m_s = None if action is None else action.astype(np.float64) * speed_m_s
         velocity_m_s = self._limiter.limit(wanted_m_s, self._servo.target_m[: self.action_spec.size])
-        self._servo.glide(self._servo.target_m + np.append(velocity_m_s, 0.0)[:3] * PERIOD_S, PERIOD_S)
+        self.drive(np.append(velocity_m_s, 0.0)[:3], PERIOD_S)
         applied = (velocity_m_s / speed_m_s).astype(np.float32)
         reward, success = self._judge()
         return Outcome(applied, reward - 0.05 * float(applied @ applied), success)

@@ -1,0 +1,103 @@
+"""The rules for a hand, or any robot that takes joint position targets."""
+
+import numpy as np
+
+from movie_ros.core.environment import Vector
+from movie_ros.core.errors import ConfigError
+from movie_ros.core.specs import ActionSpec
+from movie_ros.robots.driver import Channels
+from movie_ros.robots.limiter import Coordinates
+from movie_ros.robots.settings import JointSettings
+from movie_ros.robots.shadow import joint_map
+
+OUTSIDE = 0.3  # past a joint's range, in its units: the map must be wrong
+STUCK_ERROR, STUCK_TRAVEL, STUCK_S = 0.2, 0.01, 1.0
+
+
+def require_joint_model(settings: JointSettings, action: ActionSpec) -> None:
+    if action.stop != "hold":
+        raise ConfigError("The model commands velocities, and `joints` takes positions. Use an `arm` section.")
+    joints = joint_map(settings)
+    if missing := [axis.name for axis in action.axes if axis.name not in joints]:
+        raise ConfigError(f"The model moves {', '.join(missing)}. Add each to joints.map, with its own controller.")
+    names = [joints[axis.name].name for axis in action.axes]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ConfigError(f"joints.map drives {twice[0]} from two of the model's joints. Keep one.")
+
+
+class JointMotion:
+    """It works in the model's joints. A stop holds the last target, since a zero action is the middle of each range."""
+
+    def __init__(self, settings: JointSettings, action: ActionSpec, tick_s: float) -> None:
+        self._settings, self._action, self._tick_s, self.lag_s = settings, action, tick_s, 0.0
+        joints = [joint_map(settings)[axis.name] for axis in action.axes]
+        ends = np.array([[one.sign * (end - one.offset) for end in (one.low, one.high)] for one in joints])
+        self._low, self._high = ends.min(1), ends.max(1)
+        homes = [0.0 if one.home is None else one.sign * (one.home - one.offset) for one in joints]
+        self._home = np.clip(homes, self._low, self._high)
+        self._speeds_per_s = np.array([one.speed_per_s or settings.speed_per_s for one in joints])
+        self._targets: Coordinates = self._home
+        self._velocities_per_s = np.zeros(action.size)
+        self._still_at: Coordinates | None = None
+        self._still_s, self._has_moved = 0.0, False
+        self.warning: str | None = None
+
+    def hazard(self, channels: Channels) -> str | None:
+        positions = self._positions(channels)
+        beyond = np.maximum(self._low - positions, positions - self._high)
+        if beyond.max() > OUTSIDE:
+            name = self._action.axes[beyond.argmax()].name
+            return f"{name} is {beyond.max():.2f} outside its range. Check its sign and offset in joints.map."
+        return None
+
+    def begin(self, channels: Channels) -> None:
+        self._targets = self._still_at = self._positions(channels)
+        self._still_s, self._has_moved = 0.0, False
+        self.halted()
+
+    def goal_of(self, action: Vector, channels: Channels) -> Coordinates:
+        return self._action.in_units(action)
+
+    def homeward(self, channels: Channels) -> Coordinates | None:
+        return None if np.allclose(self._targets, self._home, atol=1e-3) else self._home
+
+    def probing(self, channels: Channels) -> None:
+        """No small motion is safe for a hand that may hold something."""
+
+    def limited(self, goal: Coordinates | None, channels: Channels, *, slowly: bool) -> Coordinates:
+        if goal is None:
+            return self.halted()
+        change_per_s, errors = (
+            self._settings.acceleration_per_s2 * self._tick_s,
+            goal.clip(self._low, self._high) - self._targets,
+        )
+        speeds_per_s = self._speeds_per_s.clip(max=self._settings.slow_per_s) if slowly else self._speeds_per_s
+        # The fastest that it can go for this tick and still stop at the goal.
+        stoppable_per_s = np.sqrt(change_per_s**2 + 2 * change_per_s * abs(errors) / self._tick_s) - change_per_s
+        wanted_per_s = np.sign(errors) * np.minimum(speeds_per_s, stoppable_per_s)
+        self._velocities_per_s += (wanted_per_s - self._velocities_per_s).clip(-change_per_s, change_per_s)
+        # One that starts outside its range comes in at the capped speed.
+        low, high = np.minimum(self._low, self._targets), np.maximum(self._high, self._targets)
+        self._targets = (self._targets + self._velocities_per_s * self._tick_s).clip(low, high)
+        return self._targets
+
+    def halted(self) -> Coordinates:
+        self._velocities_per_s = np.zeros(self._action.size)
+        return self._targets
+
+    def applied(self, command: Coordinates | None, channels: Channels) -> Vector | None:
+        """A finger that a grasp stops short still counts. A robot that has not moved since it was enabled does not."""
+        positions = self._positions(channels)
+        if command is None or self._still_at is None:
+            self.warning = None
+            return None
+        self._has_moved |= bool(np.abs(positions - self._still_at).max() > STUCK_TRAVEL)
+        stuck = not self._has_moved and np.abs(command - positions).max() > STUCK_ERROR
+        self._still_s = self._still_s + self._tick_s if stuck else 0.0
+        self.warning = (
+            "The joints are commanded but not moving. Check their controllers." if self._still_s > STUCK_S else None
+        )
+        return None if stuck else self._action.scaled(command)
+
+    def _positions(self, channels: Channels) -> Coordinates:
+        return np.array([channels[axis.name] for axis in self._action.axes])

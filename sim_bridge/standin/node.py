@@ -1,0 +1,109 @@
+"""The stand-in's process: a webcam's driver, a robot's driver, and a person who lays out jobs."""
+
+import gc
+import time
+from collections import deque
+from contextlib import closing
+
+import cv2
+from sensor_msgs.msg import Image, JointState
+
+from movie_ros.cell import read_cell
+from movie_ros.core.environment import episode_seed
+from movie_ros.core.errors import ConfigError
+from movie_ros.ros import messages
+from movie_ros.ros.node import ServingNode, Stopping
+from sim_bridge.shifts import parse_shift
+from sim_bridge.standin.bodies import Body, ServoArm, TrajectoryHand
+from sim_bridge.tasks import make_env
+from sim_bridge.tasks.adroit.hand import AdroitHand
+from sim_bridge.tasks.xarm.cell import XArmCell
+
+SIZE_PX, RENDERED_PX = (640, 480), {"width_px": 112, "height_px": 84}
+FRAME_PERIOD_S, CAMERA_DELAY_S = 1 / 30, 0.06
+MAX_CATCH_UP_S = 0.1
+FAULTS = ("unplug_camera", "freeze_camera", "lose_state")
+
+
+class StandInNode(ServingNode):
+    def __init__(self) -> None:
+        super().__init__("standin")
+        cv2.setNumThreads(1)
+        task, self._seed = self.parameter("task", "xarm-reach", "The task."), self.parameter("seed", 0, "Of the jobs.")
+        cell, env = read_cell(self.parameter("cell", "", "The cell's YAML file.")), make_env(task)
+        knock = parse_shift(self.parameter("shift", "none", "Where standin/knock moves the camera."))
+        self._body: Body
+        if isinstance(env, XArmCell) and cell.arm:
+            self._body = ServoArm(self, env)
+        elif isinstance(env, AdroitHand) and cell.joints:
+            self._body = TrajectoryHand(self, env, cell.joints)
+        else:
+            raise ConfigError(
+                f"The stand-in has an `arm` for xArm tasks and `joints` for Adroit's, and no such {task}."
+            )
+        self._env: XArmCell | AdroitHand = env
+        env.observation_spec = env.observation_spec.model_copy(update=RENDERED_PX)
+        self._fault, self._jobs = "", 0
+        self._picture = Image()
+        self._on_the_wire: deque[tuple[float, Image]] = deque()
+        self._images = self.create_publisher(Image, cell.camera.source, 2)
+        self._joint_states = self.create_publisher(JointState, "/joint_states", 5)
+
+        def knocked() -> str:
+            env.shift = knock
+            return knock.name
+
+        self.offer("standin/knock", knocked)
+        self.offer("standin/next_job", self._next_job)
+        self.offer("standin/judge", lambda: "solved" if self._env.solved else "unsolved")
+        for fault in (*FAULTS, "mend"):
+            self.offer(f"standin/{fault}", lambda fault=fault: self._break(fault))  # type: ignore[misc]
+
+    def run(self, stopping: Stopping) -> None:
+        with closing(self._env):
+            self._env.frame()  # the first render is slow
+            gc.freeze()
+            tick_s = frame_s = time.monotonic()
+            while not stopping():
+                now_s = time.monotonic()
+                if now_s >= tick_s:
+                    tick_s = max(tick_s, now_s - MAX_CATCH_UP_S) + self._body.tick_s
+                    self._move()
+                if now_s >= frame_s:
+                    frame_s = max(frame_s + FRAME_PERIOD_S, now_s)
+                    self._on_the_wire.append((now_s + CAMERA_DELAY_S, self._captured()))
+                while self._on_the_wire and self._on_the_wire[0][0] <= now_s:
+                    if self._fault != "unplug_camera":
+                        self._images.publish(self._on_the_wire[0][1])
+                    self._on_the_wire.popleft()
+                next_s = min(tick_s, frame_s, *(due_s for due_s, _ in self._on_the_wire))
+                self.spinner.spin_once(max(next_s - time.monotonic(), 0.0))
+
+    def _move(self) -> None:
+        self._body.tick()
+        if self._fault != "lose_state":
+            positions, stamped = self._body.joint_positions(), messages.header(self.get_clock().now().nanoseconds)
+            self._joint_states.publish(
+                JointState(header=stamped, name=list(positions), position=list(positions.values()))
+            )
+
+    def _captured(self) -> Image:
+        stamped, data = messages.header(self.get_clock().now().nanoseconds, "camera"), self._picture.data
+        if self._fault != "freeze_camera":
+            self._env.move_camera_on()
+            large = cv2.resize(self._env.frame(), SIZE_PX, interpolation=cv2.INTER_NEAREST_EXACT)
+            data = messages.octets(cv2.cvtColor(large, cv2.COLOR_RGB2YUV_YUY2).tobytes())
+        width, height = SIZE_PX
+        self._picture = Image(
+            header=stamped, width=width, height=height, encoding="yuv422_yuy2", step=2 * width, data=data
+        )
+        return self._picture
+
+    def _next_job(self) -> str:
+        self._body.next_job(episode_seed(self._seed, self._jobs))
+        self._jobs += 1
+        return f"Job {self._jobs - 1} is laid out."
+
+    def _break(self, fault: str) -> str:
+        self._fault = fault
+        return str(self.get_clock().now().nanoseconds)
