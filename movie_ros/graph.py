@@ -18,6 +18,8 @@ from movie_ros.core.names import BACKENDS, CLOCKS, DEVICES, MAX_GPU_MEMORY_MB, M
 from movie_ros.core.settings import overridden, split_list
 from movie_ros.core.specs import Spec
 from movie_ros.model.catalog import model_folder, read_config
+from movie_ros.recording.bags import require_fresh
+from movie_ros.recording.episodes import Description, begin_folder
 
 PRIVATE_DOMAINS = range(70, 102)  # the highest ids whose ports stay below Linux's ephemeral range
 ROS_NAMES = r"/?([A-Za-z](_?[A-Za-z0-9])*(/|$))*"
@@ -53,6 +55,7 @@ class Arguments(Spec):
 class LoopArguments(Arguments):
     backend: str = Field("auto", description=f"What plans: {', '.join(BACKENDS)}.")
     policy_threads: int = Field(1, ge=1, le=MAX_THREADS, description="CPU threads for planning.")
+    record: str = Field("", description="A new folder for an MCAP rosbag2 of the run.")
     port: int = Field(8000, ge=0, le=65535, description="Of the REST status, on 127.0.0.1; 0 takes any free one.")
 
 
@@ -132,7 +135,7 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
     require_known("adapt_device", learning_device := arguments.adapt_device or arguments.device, DEVICES)
     learning = {**shared, "device": learning_device, "enabled": arguments.adapt, "memory": _writable(arguments.memory)}
     learning |= {name: getattr(arguments, f"adapt_{name}") for name in ("threads", "duty", "gpu_memory_mb")}
-    nodes = [_node("adaptation", learning, required=alone)]
+    nodes = [node_spec("adaptation", learning, required=alone)]
     if isinstance(arguments, SimArguments):
         require_known("clock", arguments.clock, CLOCKS)
         scene = arguments.model_dump(include={"task", "shift", "shift_at", "episodes", "clock"})
@@ -143,16 +146,21 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
         cell.require_model(config.observation, config.action)
         path = str(Path(arguments.cell).expanduser().resolve())
         hardware = {"model": str(folder), "cell": path, "camera_source": cell.camera.source}
-        nodes.append(_node("camera", hardware, required=False))
-        nodes.append(_node("robot", {**hardware, "dry_run": arguments.dry_run}, required=True))
+        nodes.append(node_spec("camera", hardware, required=False))
+        nodes.append(node_spec("robot", {**hardware, "dry_run": arguments.dry_run}, required=True))
     if isinstance(arguments, LoopArguments):
         require_known("back end", arguments.backend, BACKENDS)
         listen(arguments.port).close()
         planning = arguments.model_dump(include={"device", "backend", "step_limit"})
         planning["threads"] = arguments.policy_threads
         # Without its policy a real robot latches a fault, and the status must stay up to say so.
-        nodes.append(_node("policy", shared | planning, required=isinstance(arguments, SimArguments)))
-        nodes.append(_node("status", {"port": arguments.port}, required=False))
+        nodes.append(node_spec("policy", shared | planning, required=isinstance(arguments, SimArguments)))
+        nodes.append(node_spec("status", {"port": arguments.port}, required=False))
+        if arguments.record:
+            bag = Path(arguments.record).expanduser().resolve()
+            require_fresh(bag)
+            begin_folder(bag, Description(task=config.task, observation=config.observation, action=config.action))
+            nodes.append(node_spec("recorder", {"folder": str(bag)}, required=False))
     return Graph(arguments, nodes, _ros_environment(arguments.domain))
 
 
@@ -164,7 +172,7 @@ def _writable(path: str) -> str:
     return path
 
 
-def _node(name: str, parameters: Mapping[str, str | float], *, required: bool) -> NodeSpec:
+def node_spec(name: str, parameters: Mapping[str, str | float], *, required: bool) -> NodeSpec:
     return NodeSpec(name, f"{name}_node", f"movie_ros.ros.run_{name}", dict(parameters), required)
 
 

@@ -10,10 +10,10 @@ import torch
 
 from movie_ros.adaptation.monitor import ViewMonitor
 from movie_ros.core.environment import episode_seed
+from movie_ros.core.noise import slow_noise
 from movie_ros.model.catalog import model_folder
 from movie_ros.model.folder import load_model
 from movie_ros.recording.episodes import record
-from movie_ros.training.experience import slow_noise
 from sim_bridge.shifts import parse_shift
 from sim_bridge.tasks import make_env, teacher_of, teaching
 

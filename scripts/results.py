@@ -1,4 +1,4 @@
-"""Rewrites the tables in docs/results.md from models/ and results/. With --check, only compares."""
+"""Rewrites the tables in docs/ from models/ and results/. With --check, only compares."""
 
 import json
 import re
@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
+import timing_tables
+
 from movie_ros.adaptation.settings import METHODS
 from movie_ros.model.catalog import read_config, shipped_models
 from movie_ros.recording.results import RunResult
@@ -15,7 +17,6 @@ from movie_ros.recording.summary import Group, Key, grouped, markdown_table
 from sim_bridge.tasks import TASKS
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs/results.md"
 FOUR_SHIFTS = ("novel", "moving", "shaking", "fov")
 PAIR = ("xarm-reach", "xarm-push")
 METHOD_ORDER = ("none", "movie", "warm", "live")
@@ -41,6 +42,10 @@ def task_name(task: str) -> str:
     return task.removeprefix("xarm-")
 
 
+def marked(group: Group, unadapted: Group | None) -> str:
+    return f"{group.score:.0f}" + (" (loses)" if unadapted and group.gain_over(unadapted)[1] < 0 else "")
+
+
 def success_table(names: Sequence[str], averaged: Sequence[str] | None = None) -> str:
     """A row per shift and a column per task and method, then the mean and its retention."""
     groups = load(*names)
@@ -51,10 +56,8 @@ def success_table(names: Sequence[str], averaged: Sequence[str] | None = None) -
     shifts = sorted({key[1] for key in groups}, key=lambda one: (named.index(one) if one in named else 9, one))
 
     def cell(task: str, shift: str, variant: str) -> str:
-        if not (group := groups.get((task, shift, variant))):
-            return ""
-        unadapted = groups.get((task, shift, "none"))
-        return f"{group.score:.0f}" + (" (loses)" if unadapted and group.gain_over(unadapted)[1] < 0 else "")
+        group = groups.get((task, shift, variant))
+        return marked(group, groups.get((task, shift, "none"))) if group else ""
 
     rows = [[short(shift), *(cell(task, shift, variant) for task, variant in columns)] for shift in shifts]
     if averaged is not None:
@@ -95,17 +98,36 @@ def models_table() -> str:
     return markdown_table([*header, "Frozen, at any step", "Training, CPU minutes"], rows)
 
 
-def speed_table() -> str:
-    figures = json.loads((ROOT / "results/speed.json").read_text())
-    planner, rows = figures["planner"], []
-    for backend in ("torch", "onnx"):
-        times = (f"{planner[backend][key]:.1f}" for key in ("p50_ms", "p99_ms"))
-        rows.append([f"Planning alone ({planner['gflop']:.2f} GFLOP), `{backend}`", *times, "", ""])
-    for method, run in figures["nodes"].items():
-        times = (f"{run[key]:.1f}" for key in ("p50_ms", "p99_ms"))
-        counts = str(run["swaps"]), f"{run['unanswered_frames']} of {run['frames']}"
-        rows.append([f"Frame to action, `{run['backend']}`, while `{method}` learns", *times, *counts])
-    return markdown_table(["", "p50, ms", "p99, ms", "Swaps", "Frames unanswered"], rows)
+def tasks_table() -> str:
+    """A row per task and method, with the four shifts side by side."""
+    groups, rows = load("shifts", "tasks"), []
+    for task in TASKS:
+        home = groups[task, "none", "none"]
+        for method in ("none", "live"):
+            cells = {shift: groups[task, shift, method] for shift in ("none", *FOUR_SHIFTS)}
+            kept = mean(cells[shift].score for shift in FOUR_SHIFTS) / home.score
+            scores = (marked(group, groups[task, shift, "none"]) for shift, group in cells.items())
+            cost_ms = mean(cells[shift].adapt_ms_per_step for shift in FOUR_SHIFTS)
+            rows.append(
+                [f"`{task}` `{method}`", *scores, f"**{100 * kept:.0f}**", str(len(home.episodes)), f"{cost_ms:.0f}"]
+            )
+    header = ["Success, %", "none", *FOUR_SHIFTS, "Retention", "Episodes per cell", "CPU, ms per step"]
+    return markdown_table(header, rows)
+
+
+def shortcuts_table() -> str:
+    runs = [
+        RunResult.model_validate_json(file.read_bytes()) for file in sorted(ROOT.glob("results/shortcuts/*/*/*.json"))
+    ]
+    rows = [
+        [
+            *(str(run.settings[f"planner.{key}"]) for key in ("precision", "scored_share")),
+            f"{sum(episode.success for episode in run.episodes)} of {len(run.episodes)}",
+            f"{mean(episode.total_reward for episode in run.episodes):.1f}",
+        ]
+        for run in runs
+    ]
+    return markdown_table(["`precision`", "`scored_share`", "Successes", "Mean return"], rows)
 
 
 def realtime_table() -> str:
@@ -166,31 +188,37 @@ TABLES: dict[str, Callable[[], str]] = {
     "models": models_table,
     "shifts": partial(success_table, ["shifts"], FOUR_SHIFTS),
     "plain": partial(success_table, ["plain", "movie"], FOUR_SHIFTS),
-    "poses": partial(success_table, ["poses", "poses_unadapted"], ()),
+    "poses": partial(success_table, ["poses"], ()),
     "far": partial(success_table, ["far", "far_unadapted"], ()),
-    **{name: partial(success_table, [name]) for name in ("distractions", "unchanged", "movie_in_full")},
+    **{name: partial(success_table, [name]) for name in ("distractions", "unchanged", "movie_in_full", "recorded")},
     **{name: partial(settings_table, name) for name in ("ablations", "movie_tuning")},
     "knocks": knocks_table,
     "realtime": realtime_table,
     "monitor": monitor_table,
     "states": states_table,
     "recipes": recipes_table,
-    "speed": speed_table,
+    "tasks": tasks_table,
+    "shortcuts": shortcuts_table,
 }
 
 
+def table(name: str) -> str:
+    return (TABLES.get(name) or getattr(timing_tables, f"{name}_table"))()
+
+
 def main() -> None:
-    old = PAGE.read_text("utf-8")
-    new = re.sub(
-        r"<!-- (\w+) -->\n.*?<!-- end -->",
-        lambda found: f"<!-- {found[1]} -->\n{TABLES[found[1]]()}<!-- end -->",
-        old,
-        flags=re.DOTALL,
-    )
-    if "--check" not in sys.argv:
-        PAGE.write_text(new, "utf-8")
-    elif new != old:
-        sys.exit(f"{PAGE} does not match the result files. Run scripts/measure.")
+    for page in sorted(ROOT.glob("docs/*.md")):
+        old = page.read_text("utf-8")
+        new = re.sub(
+            r"<!-- (\w+) -->\n.*?<!-- end -->",
+            lambda found: f"<!-- {found[1]} -->\n{table(found[1])}<!-- end -->",
+            old,
+            flags=re.DOTALL,
+        )
+        if new != old and "--check" in sys.argv:
+            sys.exit(f"{page} does not match the result files. Run scripts/measure.")
+        if new != old:
+            page.write_text(new, "utf-8")
 
 
 if __name__ == "__main__":

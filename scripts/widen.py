@@ -11,12 +11,12 @@ import numpy as np
 import torch
 
 from movie_ros.core.environment import episode_seed
+from movie_ros.core.noise import slow_noise
 from movie_ros.model.backbones import TdMpc
 from movie_ros.model.catalog import model_folder
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model, load_model, save_model
 from movie_ros.recording.episodes import record
-from movie_ros.training.experience import slow_noise
 from movie_ros.training.optimise import minimise
 from sim_bridge.tasks import make_env, teacher_of, teaching
 

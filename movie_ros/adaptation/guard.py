@@ -64,9 +64,6 @@ class Guard:
             return False
         # When all are lost, as behind an occluder, a narrow win is luck.
         proven, found = rival.trials >= MIN_TRIALS, rival.loss < LOST_ABOVE
-        if rival.stn.chases and self.incumbent in self._originals:
-            # Such a warp can lower the loss and still misplace a goal, so it takes far more to risk it.
-            return proven and rival.loss < ROUT_RATIO * self.incumbent.loss
         if proven and found:
             return rival.loss < WIN_RATIO * self.incumbent.loss
         return (proven or found) and rival.loss < ROUT_RATIO * self.incumbent.loss

@@ -10,7 +10,7 @@ from movie_ros.adaptation.guard import LOST_ABOVE, MIN_TRIALS, WAKE_ABOVE, Guard
 from movie_ros.adaptation.method import Method
 from movie_ros.adaptation.objective import SPAN_STEPS, UNPREPARED_SPAN_STEPS, Objective, shows_motion
 from movie_ros.adaptation.pacing import Pacing
-from movie_ros.adaptation.pictures import picture_fault, picture_moves, remounting_advice
+from movie_ros.adaptation.pictures import camera_moves, picture_fault, remounting_advice
 from movie_ros.adaptation.rival import Rival
 from movie_ros.adaptation.school import School
 from movie_ros.adaptation.settings import LiveSettings
@@ -21,6 +21,9 @@ from movie_ros.model.folder import Model
 
 HELD_OUT_SPANS = 8
 GIVE_UP_AFTER_SEARCHES = 4
+# Without a localiser, a warp for a moving camera can lower the loss and still misplace a goal.
+MOVING_CAMERA = "The camera is moving, and this model cannot follow it. Fix the camera, or run `movie-ros prepare`."
+STILL_TRIALS = 4
 
 
 class Live(Method):
@@ -29,12 +32,13 @@ class Live(Method):
         self._device, self._action, self._prepared = device, model.config.action, model.preparation is not None
         weights = settings.dynamics_weight, settings.state_weight
         objective = Objective(model.world, model.preparation, weights, device)
-        eyes = (warm_eyes(model) if self._prepared else Eyes(model, "steadying")).to(device)
+        eyes = (warm_eyes(model) if self._prepared else Eyes(model, "fixed")).to(device)
         self._school = School(eyes, objective, settings, rng, device)
         self._guard = Guard(objective, self._school.originals)
         self._pacing = Pacing(settings.updates_per_step, HELD_OUT_SPANS)
         self._cutter = SpanCutter(SPAN_STEPS if self._prepared else UNPREPARED_SPAN_STEPS)
         self._held_out: deque[Span] = deque(maxlen=HELD_OUT_SPANS)
+        self._camera_moved: deque[bool] = deque(maxlen=STILL_TRIALS)
         self._failed_searches, self._advice = 0, ""
         self._work = self._work_forever()
         self.state = "waiting"
@@ -49,11 +53,14 @@ class Live(Method):
         span = self._cutter.add(transition)
         if span and shows_motion(span, self._action):
             self._held_out.append(span)
-        elif span and not self._prepared and self._school.buffer and picture_moves(span):
-            # A still robot under a moving camera shows what the warp must undo, though it cannot judge eyes.
-            self._school.buffer.append(span)
         if len(self._held_out) == HELD_OUT_SPANS and self._pacing.trial_allowed:
-            self._hold_trial()
+            self._camera_moved.append(not self._prepared and camera_moves(self._held_out))
+            if not any(self._camera_moved):
+                self._hold_trial()
+            self._held_out.clear()
+        if any(self._camera_moved):
+            self.state, self.reason = "paused", MOVING_CAMERA
+            return 0
         self._describe()
         return self._pacing.grant(needed=bool(self._school.buffer) and not self._guard.settled)
 
@@ -85,7 +92,6 @@ class Live(Method):
         buffer.extend(self._held_out)
         if self._failed_searches >= GIVE_UP_AFTER_SEARCHES:
             self._advice = remounting_advice(list(buffer)[::HELD_OUT_SPANS])
-        self._held_out.clear()
         self.loss, self.rollbacks = guard.incumbent.loss, guard.rollbacks
 
     def _describe(self) -> None:

@@ -24,8 +24,11 @@ class Memory:
     def keep(self, packet: bytes) -> None:
         self._unsaved = packet
 
-    def save(self) -> None:
-        """Weights that have diverged never replace the file."""
-        if self._unsaved and all(one.isfinite().all() for one in Packet.from_bytes(self._unsaved).tensors.values()):
-            write_atomically(self._path, self._unsaved)
+    def save(self) -> bool:
+        """Whether it wrote anything. Weights that have diverged never replace the file."""
+        packet, written = self._unsaved, False
+        if packet and all(one.isfinite().all() for one in Packet.from_bytes(packet).tensors.values()):
+            write_atomically(self._path, packet)
+            written = True
         self._unsaved = None
+        return written

@@ -1,7 +1,8 @@
 """What raw frames say with no model: whether they are fit to learn from, and where the robot moves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +11,7 @@ from movie_ros.core.pairing import Transition
 
 BLANK_BELOW_LEVELS = 6  # spread of brightness, out of 255
 CHANGED_ABOVE_LEVELS = 40
-MOVED_ABOVE_SHARE = 0.04
+SKETCH_PX, EDGE_QUANTILE, STILLEST_QUANTILE, STILL_BELOW_LEVELS = 14, 0.75, 0.15, 2.0
 
 
 def picture_fault(transition: Transition, moving: bool) -> str | None:
@@ -30,8 +31,14 @@ def _changed_pixels(span: Span) -> NDArray[np.bool_]:
     return np.asarray(change > CHANGED_ABOVE_LEVELS)
 
 
-def picture_moves(span: Span) -> bool:
-    return bool(_changed_pixels(span).mean() > MOVED_ABOVE_SHARE)
+def camera_moves(spans: Sequence[Span]) -> bool:
+    """While a camera stands still, so do some of the picture's edges, whatever the robot does."""
+    frames = [end.stack[-1] for span in spans for end in (span[0].before, span[-1].after)]
+    grey = np.stack([cv2.resize(one, (SKETCH_PX, SKETCH_PX), interpolation=cv2.INTER_AREA) for one in frames]).mean(-1)
+    grey *= grey.mean() / grey.mean((1, 2), keepdims=True)  # light may drift
+    edges = np.hypot(*np.gradient(np.median(grey, 0)))
+    spreads = grey.std(0)[edges >= np.quantile(edges, EDGE_QUANTILE)]
+    return bool(np.quantile(spreads, STILLEST_QUANTILE) > STILL_BELOW_LEVELS)
 
 
 def remounting_advice(spans: Iterable[Span]) -> str:

@@ -43,9 +43,7 @@ class Student(Rival):
 
     def __init__(self, eyes: Eyes, settings: LiveSettings) -> None:
         super().__init__(eyes)
-        groups = [
-            {"params": [one.requires_grad_() for one in self.stn.parameters(recurse=False)], "lr": settings.warp_rate}
-        ]
+        groups = [{"params": [self.stn.offsets.requires_grad_()], "lr": settings.warp_rate}]
         if settings.encoder_rate:
             convolutions = self.eyes.encoder.convolutions.requires_grad_()
             groups.append({"params": list(convolutions.parameters()), "lr": settings.encoder_rate})

@@ -12,14 +12,12 @@ from movie_ros.adaptation.guard import LOST_ABOVE
 from movie_ros.adaptation.objective import Objective
 from movie_ros.adaptation.rival import Rival, Student
 from movie_ros.adaptation.settings import LiveSettings
-from movie_ros.adaptation.steadying import refresh_cues
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.layers import to_images
-from movie_ros.model.stn import HomographyStn, SteadyingStn
+from movie_ros.model.stn import HomographyStn
 
 UPDATES_BETWEEN_SEARCHES = 40
 REPLACE_RATIO = 0.7  # a student keeps what it has learned unless a fresh start is this much better
-CUE_FRAMES = 64
 
 
 def _turns_and_zooms() -> Tensor:
@@ -76,16 +74,10 @@ class School:
         for kind in self._kinds:
             if self._scouted(panel, self._located(panel, best_start), kind) < REPLACE_RATIO * losses[kind]:
                 self.students[kind] = Student(self._scout.eyes, self._settings)
-            if isinstance(stn := self.students[kind].stn, SteadyingStn):
-                refresh_cues(stn, self._recent_images())
             yield
 
     def _sample(self) -> Batch:
         return Batch.of(self.buffer.sample(self._settings.batch, self._rng), self._device)
-
-    def _recent_images(self) -> Tensor:
-        spans = list(self.buffer)[:: 2 * len(self.buffer) // CUE_FRAMES + 1]
-        return to_images(Batch.of(spans, self._device).stacks[:, -1])
 
     def _scouted(self, panel: Batch, start: Tensor, follows: bool) -> float:
         self._scout.stn.aim(start, follows=follows)

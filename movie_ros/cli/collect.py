@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from movie_ros.cli.console import Seed, Task, TeacherFile, progress_display
+from movie_ros.cli.console import TASK_HELP, Seed, TeacherFile, progress_display
 from movie_ros.core.environment import Frame, Vector, episode_seed
 from movie_ros.core.errors import ConfigError
 from movie_ros.core.files import write_atomically
@@ -17,8 +17,11 @@ USUAL_NOISE_STD = 0.2
 
 
 def collect(
-    task: Task,
     out: Annotated[Path, typer.Option(help="A folder of episodes. Those already there are kept.")],
+    task: Annotated[str, typer.Option(help=TASK_HELP)] = "",
+    cell: Annotated[Path | None, typer.Option(help="A real cell's YAML file, instead. A gamepad steers.")] = None,
+    explore: Annotated[bool, typer.Option("--explore", help="With --cell: move at random, with no gamepad.")] = False,
+    axes: Annotated[str | None, typer.Option(help="With --cell: an arm's xy or xyz.", show_default="xyz")] = None,
     episodes: Annotated[int, typer.Option(min=1)] = 100,
     model: Annotated[Path | None, typer.Option(help="A model that acts, instead of the task's teacher.")] = None,
     teacher: TeacherFile = None,
@@ -27,13 +30,21 @@ def collect(
     ] = None,
     seed: Seed = 0,
 ) -> None:
-    """Record episodes of a simulated task from its training view, for `train --data` and `prepare`."""
+    """Record episodes of a simulated task or a real cell from its training view, for `train --data` and `prepare`."""
+    if bool(task) == bool(cell):
+        raise ConfigError("Give either --task or --cell.")
+    if (model or teacher or noise is not None) if cell else (explore or axes):
+        raise ConfigError("--explore and --axes go with --cell; --model, --teacher and --noise go with --task.")
+    if cell:
+        from movie_ros.cli.collect_cell import collect_cell
+
+        raise typer.Exit(collect_cell(cell, out, axes, explore, seed))
     import torch
 
+    from movie_ros.core.noise import slow_noise
     from movie_ros.model.folder import load_model
     from movie_ros.recording.episodes import Description, Policy, begin_folder, episode_files, record
     from movie_ros.training.acting import planning_policy
-    from movie_ros.training.experience import slow_noise
     from movie_ros.training.recipe import FastRecipe
 
     if model and teacher:
@@ -46,11 +57,11 @@ def collect(
             fit_environment(env, task, loaded.config, model)
             policy = planning_policy(loaded)
         else:
-            cell = teaching(task, env)
-            advise = teacher_of(task, cell, teacher)
+            scene = teaching(task, env)
+            advise = teacher_of(task, scene, teacher)
 
             def policy(step: int, frame: Frame, state: Vector) -> Vector:
-                return advise(cell.teacher_state())
+                return advise(scene.teacher_state())
 
         if noise is None:
             noise = (

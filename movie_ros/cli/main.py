@@ -16,6 +16,7 @@ from movie_ros.cli import (
     listing,
     prepare,
     rehearse,
+    replay,
     train,
 )
 from movie_ros.core.errors import USER_ERROR_EXIT_CODE, MovieRosError
@@ -34,6 +35,7 @@ app.command()(rehearse.rehearse)
 app.command("eval")(evaluate.evaluate)
 app.command()(train.train)
 app.command()(collect.collect)
+app.command()(replay.replay)
 app.command()(prepare.prepare)
 app.command("import")(importing.import_checkpoint)
 app.command()(export.export)

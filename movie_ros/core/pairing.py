@@ -19,6 +19,7 @@ MAX_WAITING_FRAMES = 256
 class Observation:
     stack: Frame  # (stack, height, width, 3)
     state: Vector
+    stamp_ns: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,7 @@ class Pairing:
             previous, self._previous = self._previous, None
             if state is None or not np.isfinite(state).all():
                 continue
-            self._previous = stamp_ns, Observation(stack, state)
+            self._previous = stamp_ns, Observation(stack, state, stamp_ns)
             if previous and abs(stamp_ns - previous[0] - self._period_ns) < self._period_ns / 2:
                 action = self.applied_actions.mean(previous[0], stamp_ns)
                 if action is not None and np.isfinite(action).all():

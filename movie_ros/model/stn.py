@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from movie_ros.core.errors import ConfigError
 from movie_ros.model.homography import affine_grid, from_offsets, warp
-from movie_ros.model.layers import shrunk, zeroed
+from movie_ros.model.layers import zeroed
 from movie_ros.model.localiser import Localiser
 
 # Localisers by the smallest input side they suit: (channels, kernel, stride, pool) for each of two
@@ -42,8 +42,6 @@ MOTIONS = torch.tensor(
 )
 # A plainly trained encoder misreads anything tall that a warp makes lean, so zooms and turns are far cheaper.
 MOTION_PENALTIES = torch.tensor([1.0, 1, 15, 15, 50, 50, 50, 50])
-CHASING_ZOOM_PENALTY = 100.0  # shrinking the picture hides a camera's motion, and makes the arm stop short
-SKETCH_SIDE, CUES = 14, 4
 
 
 class AffineStn(nn.Module):
@@ -90,13 +88,7 @@ class SharedWarp(nn.Module):
 
     def aim(self, start: Tensor, *, follows: bool) -> None:
         self.start.copy_(start)
-        for learned in self.parameters(recurse=False):
-            learned.zero_()
-
-    @property
-    def chases(self) -> bool:
-        """Whether it follows a moving camera by what it has learned online alone."""
-        return False
+        self.offsets.zero_()
 
     def penalty(self) -> Tensor:
         """Keeps still the parts of a warp that the arm's path says nothing about."""
@@ -125,37 +117,19 @@ class HomographyStn(SharedWarp):
         return warp(images, coarse @ from_offsets(self.offsets))
 
 
-class SteadyingStn(SharedWarp):
-    """For a model with nothing prepared: the warp varies linearly with a few cues in a sketch of each frame."""
+class FixedStn(SharedWarp):
+    """For a model with nothing prepared. Its offsets are amounts of each of `MOTIONS`."""
 
-    usual_sketch: Tensor
-    cue_patterns: Tensor  # zero while the camera stands still
     motions: Tensor
     motion_penalties: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        self.gains = nn.Parameter(torch.zeros(CUES, 8))
-        self.register_buffer("usual_sketch", torch.zeros(3 * SKETCH_SIDE**2))
-        self.register_buffer("cue_patterns", torch.zeros(3 * SKETCH_SIDE**2, CUES))
         self.register_buffer("motions", MOTIONS.clone(), persistent=False)
         self.register_buffer("motion_penalties", MOTION_PENALTIES.clone(), persistent=False)
 
-    @property
-    def chases(self) -> bool:
-        return bool(self.cue_patterns.any())
-
     def penalty(self) -> Tensor:
-        squares = self.offsets.square() + self.gains.square().sum(0)
-        return squares @ self.motion_penalties + self.chases * CHASING_ZOOM_PENALTY * squares[0]
-
-    def amounts(self, sketches: Tensor) -> Tensor:
-        """(batch, 8): how much of each of `MOTIONS`."""
-        return self.offsets + ((sketches - self.usual_sketch) @ self.cue_patterns).clamp(-3, 3) @ self.gains
+        return self.offsets.square() @ self.motion_penalties
 
     def forward(self, images: Tensor) -> Tensor:
-        return warp(images, self.start @ from_offsets(self.amounts(sketches(images).flatten(1)) @ self.motions))
-
-
-def sketches(images: Tensor) -> Tensor:
-    return shrunk(images, SKETCH_SIDE)
+        return warp(images, self.start @ from_offsets(self.offsets[None] @ self.motions))

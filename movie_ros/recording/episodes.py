@@ -1,4 +1,4 @@
-"""A folder of recorded episodes: `episodes.json` and one `.npz` file for each."""
+"""A folder of recorded episodes: `episodes.json`, and one `.npz` file for each or bags of them."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -16,6 +16,8 @@ from movie_ros.core.errors import ConfigError
 from movie_ros.core.files import read_description, write_atomically
 from movie_ros.core.pairing import Observation, Transition
 from movie_ros.core.specs import ActionSpec, ObservationSpec, Spec
+from movie_ros.recording.bags import bag_files
+from movie_ros.recording.playback import marked_runs
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "episodes.json"
@@ -118,8 +120,7 @@ def read_episodes(folder: Path, observation: ObservationSpec, action: ActionSpec
     channels = [recorded_names.index(name) for name in observation.state_names]
     episodes: list[Episode] = []
     frame_bytes = 0
-    for path in episode_files(folder):
-        episode = read_episode(path, description)
+    for path, episode in _stored_episodes(folder, description):
         if marked and episode.rewards is None and episode.success is None:
             raise ConfigError(f"{path}: rewards and success are both missing. Training needs one of them.")
         if episodes and marked and (episode.rewards is None) != (episodes[0].rewards is None):
@@ -130,8 +131,19 @@ def read_episodes(folder: Path, observation: ObservationSpec, action: ActionSpec
         images = np.stack([fitted(image, observation) for image in episode.images])
         episodes.append(replace(episode, images=images, robot_states=episode.robot_states[:, channels]))
     if not episodes:
-        raise ConfigError(f"{folder} holds no .npz episodes.")
+        raise ConfigError(f"{folder} holds no .npz episodes, and no bag with an episode that was marked as ended.")
     return episodes
+
+
+def _stored_episodes(folder: Path, description: Description) -> Iterator[tuple[Path, Episode]]:
+    """Those in files, then those in bags: the folder itself, or folders in it."""
+    yield from ((path, read_episode(path, description)) for path in episode_files(folder))
+    for bag in filter(bag_files, [folder, *sorted(path for path in folder.glob("[!.]*") if path.is_dir())]):
+        for run, success in marked_runs(bag, description.observation, description.action):
+            ends = [run[0].before, *(step.after for step in run)]
+            images, states = np.stack([end.stack[-1] for end in ends]), np.stack([end.state for end in ends])
+            marks = None if success is None else (np.arange(len(run)) == len(run) - 1) & success
+            yield bag, Episode(images, states, np.stack([step.action for step in run]), None, marks)
 
 
 def read_episode(path: Path, description: Description) -> Episode:

@@ -43,7 +43,7 @@ class EpisodeEvent(BaseModel):
 
     format_version: int = 1
     episode: int
-    event: Literal["start", "end"]
+    event: Literal["start", "end", "discard"]
     stamp_ns: int
     shift: str
     total_reward: float | None = Field(default=None, alias="return")

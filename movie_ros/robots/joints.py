@@ -25,6 +25,11 @@ def require_joint_model(settings: JointSettings, action: ActionSpec) -> None:
         raise ConfigError(f"joints.map drives {twice[0]} from two of the model's joints. Keep one.")
 
 
+def home_positions(settings: JointSettings, action: ActionSpec) -> Coordinates:
+    joints = [joint_map(settings)[axis.name] for axis in action.axes]
+    return np.array([0.0 if one.home is None else one.sign * (one.home - one.offset) for one in joints])
+
+
 class JointMotion:
     """It works in the model's joints. A stop holds the last target, since a zero action is the middle of each range."""
 
@@ -33,8 +38,7 @@ class JointMotion:
         joints = [joint_map(settings)[axis.name] for axis in action.axes]
         ends = np.array([[one.sign * (end - one.offset) for end in (one.low, one.high)] for one in joints])
         self._low, self._high = ends.min(1), ends.max(1)
-        homes = [0.0 if one.home is None else one.sign * (one.home - one.offset) for one in joints]
-        self._home = np.clip(homes, self._low, self._high)
+        self._home = home_positions(settings, action).clip(self._low, self._high)
         self._speeds_per_s = np.array([one.speed_per_s or settings.speed_per_s for one in joints])
         self._targets: Coordinates = self._home
         self._velocities_per_s = np.zeros(action.size)

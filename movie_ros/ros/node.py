@@ -23,6 +23,7 @@ from movie_ros.core.errors import ConfigError, MovieRosError
 from movie_ros.core.settings import split_list
 from movie_ros.model.catalog import read_config
 from movie_ros.model.config import ModelConfig
+from movie_ros.recording.episodes import DESCRIPTION_FILE, describe
 from movie_ros.ros import messages
 
 Value = TypeVar("Value", str, int, float, bool)
@@ -113,14 +114,17 @@ class ReportingNode(ServingNode):
         raise NotImplementedError
 
 
-class CellNode(ReportingNode):
+class CellNode(ServingNode):
     """A node for real hardware, which a cell file describes."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         source = self.parameter("camera_source", "", "Instead of the cell file's camera.source.")
         self.cell = read_cell(self.parameter("cell", "", "The cell's YAML file."), source)
-        config = read_config(Path(self.parameter("model", "", "The model folder.")))
+        folder = Path(
+            self.parameter("model", "", "The model folder or, before there is a model, a folder of episodes.")
+        )
+        config = describe(folder) if (folder / DESCRIPTION_FILE).exists() else read_config(folder)
         self.observation, self.action = config.observation, config.action
         self.cell.require_model(self.observation, self.action)
         self._said_at_s: dict[str, float] = {}

@@ -14,7 +14,7 @@ from movie_ros.robots.joints import JointMotion
 from movie_ros.robots.supervisor import Supervisor
 from movie_ros.robots.xarm_sdk import SdkDriver, connect
 from movie_ros.ros import messages
-from movie_ros.ros.node import CellNode, Stopping
+from movie_ros.ros.node import CellNode, ReportingNode, Stopping
 from movie_ros.ros.servo import ServoDriver
 from movie_ros.ros.trajectory import TrajectoryDriver
 
@@ -22,7 +22,7 @@ MAX_TICK_S = 0.02
 RATE_STATES = 50
 
 
-class RobotNode(CellNode):
+class RobotNode(CellNode, ReportingNode):
     def __init__(self) -> None:
         super().__init__("robot")
         self._dry_run = self.parameter("dry_run", False, "Work out every command, and send none.")

@@ -1,27 +1,19 @@
 """Episodes of a teacher or of the planner, with simulator state and the teacher's labels."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from movie_ros.core.environment import DelayLine, Teacher, TeachingEnvironment, Vector
+from movie_ros.core.noise import slow_noise
 from movie_ros.training.optimise import Progress
 
 # Each is (episodes, steps, ...); `states`, `robot_states` and `snapshots` have one more step.
 Experience = dict[str, Tensor]
 Actor = Callable[[], Vector | None]
 SOLVED_WEIGHT = 0.3
-
-
-def slow_noise(seed: int, size: int, std: float) -> Iterator[Vector]:
-    """Noise that lasts about ten steps. An acceleration cap would filter faster noise out."""
-    rng = np.random.default_rng([seed, 2])
-    noise = rng.standard_normal(size, np.float32)
-    while True:
-        noise = 0.9 * noise + 0.436 * rng.standard_normal(size, np.float32)
-        yield std * noise
 
 
 def collect(

@@ -86,14 +86,24 @@ def test_a_learner_with_time_for_one_update_in_five_steps_still_recovers(reach_m
     assert latent_error(reach_model, learner.take_packet(), KNOCK) < 0.3
 
 
-@pytest.mark.parametrize(
-    ("shift", "follows"), [("pose:fov_deg=70", False), ("pose:roll_deg=45", False), ("shaking", True)]
-)
-def test_with_nothing_prepared_it_learns_a_warp_that_follows_only_a_moving_camera(shift, follows):
-    model = load_model(shipped_models()["xarm-reach"].parent / "plain/xarm-reach")
-    first, *_, last = feed(live(model), stream(shift, episodes=6))
-    assert latent_error(model, last, shift) < (0.85 if follows else 0.5) * latent_error(model, first, shift)
-    assert Packet.from_bytes(last).tensors["image_stn.gains"].any() == follows
+@pytest.fixture(scope="module")
+def plain_model():
+    return load_model(shipped_models()["xarm-reach"].parent / "plain/xarm-reach")
+
+
+@pytest.mark.parametrize("shift", ["pose:fov_deg=70", "pose:roll_deg=45"])
+def test_with_nothing_prepared_it_learns_a_warp(shift, plain_model):
+    first, *_, last = feed(live(plain_model), stream(shift, episodes=6))
+    assert latent_error(plain_model, last, shift) < 0.5 * latent_error(plain_model, first, shift)
+
+
+@pytest.mark.parametrize("shift", ["moving", "shaking"])
+def test_with_nothing_prepared_it_waits_for_a_moving_camera_to_stop(shift, plain_model):
+    learner = live(plain_model)
+    assert len(feed(learner, stream(shift, episodes=6))) == 1
+    assert (learner.report().state, "camera is moving" in learner.report().reason) == ("paused", True)
+    feed(learner, stream("none", episodes=6))
+    assert learner.report().state == "steady"
 
 
 def test_an_unchanged_view_settles_and_is_left_alone(reach_model):

@@ -15,15 +15,19 @@ from harness import PATIENCE_S, messages, running
 from movie_ros.cli.demo import KNOCK
 from movie_ros.core.reports import AdaptationReport, PolicyReport
 from movie_ros.model.weights import Packet
+from movie_ros.recording.episodes import read_episodes
 from sim_bridge import evaluate
 from support import assert_refused, command, run_command
 
 
-def test_lockstep_nodes_give_what_eval_gives(tmp_path):
+def test_lockstep_nodes_give_what_eval_gives_and_record_it(tmp_path, reach_model):
     out = tmp_path / "ré sult: 1e3.json"
     arguments = ["task:=xarm-reach", "method:=warm", "clock:=lockstep", "episodes:=3", "seed:=4", "backend:=torch"]
+    arguments.append(f"record:={tmp_path / 'bag'}")
     done = run_command("launch", "novel_view.launch.py", *arguments, "device:=cpu", "port:=0", f"out:={out}")
     assert done.returncode == 0, done.stderr
+    recorded = read_episodes(tmp_path / "bag", reach_model.config.observation, reach_model.config.action, marked=True)
+    assert [(len(one.actions), one.success[-1]) for one in recorded] == [(50, True)] * 3
     found = json.loads(out.read_text())
     expected = evaluate("xarm-reach", shift="novel", method="warm", episodes=3, seed=4, backend="torch")
     assert [one["return"] for one in found["episodes"]] == pytest.approx(

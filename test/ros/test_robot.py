@@ -1,5 +1,6 @@
 """`robot.launch.py`'s real processes. Timeouts are long here, because a busy machine must not trip them."""
 
+import subprocess
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -7,21 +8,23 @@ from dataclasses import replace
 import cv2
 import httpx
 import numpy as np
+import psutil
 import pytest
 
 from harness import Cell, messages
 from movie_ros import graph
 from movie_ros.cli.demo import KNOCK
 from movie_ros.core.errors import RobotError
-from movie_ros.core.reports import AdaptationReport, CameraReport, StatusReport
+from movie_ros.core.reports import CameraReport, StatusReport
+from movie_ros.recording.episodes import describe, read_episodes
 from movie_ros.ros.observer import Observer
 from movie_ros.ros.runner import Runner
-from sim_bridge.standin.rehearsal import rehearsing, standin_cell
-from support import run_command
+from sim_bridge.standin.rehearsal import Operator, rehearsing, standin_cell
+from support import command, run_command
 
 from geometry_msgs.msg import TwistStamped  # isort: skip
 from rclpy.qos import QoSProfile, ReliabilityPolicy  # isort: skip
-from sensor_msgs.msg import CompressedImage  # isort: skip
+from sensor_msgs.msg import CompressedImage, Joy  # isort: skip
 from trajectory_msgs.msg import JointTrajectory  # isort: skip
 
 
@@ -122,3 +125,34 @@ def test_a_rehearsal_never_takes_a_cell_that_reaches_hardware(tmp_path):
     cell.write_text(standin_cell("xarm").read_text().replace("driver: servo", "driver: sdk\n  ip: 127.0.0.1"))
     done = run_command("rehearse", f"cell:={cell}", "port:=0")
     assert (done.returncode, "would reach a real arm" in done.stderr) == (2, True)
+
+
+def test_collect_needs_no_model_and_its_marked_episodes_survive_a_kill(tmp_path):
+    arguments, out = patient_cell("xarm-reach", tmp_path), tmp_path / "episodes"
+    built = graph.build("robot.launch.py", arguments | {"domain": "private"})
+    standin = graph.NodeSpec("standin", "", "sim_bridge.standin", {"cell": arguments["cell"]}, required=True)
+    built = replace(built, nodes=[standin])
+    line = command("collect", "--cell", arguments["cell"], "--axes=xy", "--out", out)
+    with closing(Observer(built)) as observer, Runner(built) as runner, subprocess.Popen(line) as collect:
+        try:
+            operator, pad = Operator(built, runner, observer), observer.node.create_publisher(Joy, "/joy", 1)
+            buttons = [0] * 6
+            observer.node.create_timer(0.02, lambda: pad.publish(Joy(axes=[0.0, 0.3], buttons=buttons)))
+            operator.wait(lambda: observer.node.count_subscribers("episode") == 2, "the recorder")
+            operator.enable()
+            assert operator.robot.command == [0, 0, 0]  # the dead man's button is not held
+            buttons[4] = 1
+            for ending in ("discard", "success"):
+                operator.call("collect/start")
+                operator.pause(1)
+                operator.call(f"collect/{ending}")
+            frames = observer.board.latest(CameraReport).frames
+            operator.wait(lambda: observer.board.latest(CameraReport).frames > frames + 40, "a chunk to be written")
+            next(one for one in psutil.Process(collect.pid).children() if "recorder" in one.cmdline()[2]).kill()
+        finally:
+            collect.terminate()
+    description = describe(out)
+    (episode,) = read_episodes(out, description.observation, description.action, marked=True)
+    assert episode.success[-1]
+    assert episode.robot_states[-1, 0] > episode.robot_states[0, 0]
+    assert episode.actions[0] == pytest.approx([0.3, 0], abs=0.02)

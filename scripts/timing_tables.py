@@ -1,0 +1,79 @@
+"""The tables that come from `bench speed` and `rehearse`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from movie_ros.recording.summary import markdown_table
+
+RESULTS = Path(__file__).resolve().parents[1] / "results"
+TARGETS = {
+    "plan_cpu_fp32": "1.5, or 85% of the peak",
+    "plan_cpu_best": "3",
+    "adapt_cpu": "2",
+    "plan_gpu": "10",
+    "adapt_gpu": "5",
+}
+REHEARSALS = {"arm": "reach", "slow_arm": "reach, capped at 0.1 m/s", "hand": "door"}
+
+
+def _read(name: str) -> Any:
+    return json.loads((RESULTS / f"{name}.json").read_text())
+
+
+def _times(row: dict[str, float], digits: int) -> list[str]:
+    return [f"{row[key]:.{digits}f}" for key in ("p50_ms", "p99_ms")]
+
+
+def speedup_table() -> str:
+    speedups = _read("speed")["speedup"]
+    rows = [[f"`{key}`", f"{found:.2f}" if found else "not measured", TARGETS[key]] for key, found in speedups.items()]
+    return markdown_table(["`speedup`", "Times the baseline", "Aim"], rows)
+
+
+def paper_size_table() -> str:
+    figures = _read("speed")
+    rows = [
+        [f"Plan: {name}", *_times(row, 0), f"{row['share_of_peak']:.0%}"]
+        for name, row in figures["planning"]["cpu"].items()
+    ]
+    rows += [[f"Update: {name}", *_times(row, 0), ""] for name, row in figures["learning"]["cpu"].items()]
+    peak = f"Share of the {figures['machine']['cpu']['peak_gflops']} GFLOP/s peak"
+    return markdown_table(["One core", "p50, ms", "p99, ms", peak], rows)
+
+
+def steps_table() -> str:
+    steps = _read("speed")["steps"]
+    rows = [
+        [name, *(" / ".join(_times(one[name], 1)) for one in steps.values())] for name in next(iter(steps.values()))
+    ]
+    return markdown_table(["p50 / p99, ms", *(f"`{task}`" for task in steps)], rows)
+
+
+def nodes_table() -> str:
+    rows = [
+        [
+            name,
+            *_times(run, 1),
+            f"{run['missed_periods']} of {run['frames']}",
+            *(str(run[key]) for key in ("swaps", "ready_s", "policy_memory_mb")),
+        ]
+        for name, run in _read("speed")["nodes"].items()
+    ]
+    header = ["Frame to action", "p50, ms", "p99, ms", "Periods missed", "Swaps", "Ready after, s", "Policy node, MB"]
+    return markdown_table(header, rows)
+
+
+def rehearsal_table() -> str:
+    rows = []
+    for name, label in REHEARSALS.items():
+        run = _read(f"rehearsal/{name}")
+        counts = (f"{sum(jobs)} of {len(jobs)}" for jobs in run["solved"].values())
+        rows.append([label, *counts, str(len(run["unforced_faults"]))])
+    return markdown_table(["Jobs solved", "Training view", "After the knock", "Jobs cut short by a fault"], rows)
+
+
+def stops_table() -> str:
+    arm, hand = (_read(f"rehearsal/{name}")["stops"] for name in ("arm", "hand"))
+    rows = [[fault.replace("_", " "), *(str(one[fault]["time_ms"]) for one in (arm, hand))] for fault in arm]
+    return markdown_table(["Until the stop command, ms", "Arm", "Hand"], rows)
