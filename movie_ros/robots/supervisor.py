@@ -104,7 +104,8 @@ class Supervisor:
         if self._just_started and reading:  # starting may have kept us from listening
             self._just_started, self._watched_since_s = False, now_s
             self._motion.begin(reading.channels)
-        if self.active and (problem := self._problem(now_s) or self._driver.fault()):
+        # A dry run never starts the controller, which so counts as stopped.
+        if self.active and (problem := self._problem(now_s) or (None if self._dry_run else self._driver.fault())):
             self.fault = problem
             self._stop("fault")
         sent = None

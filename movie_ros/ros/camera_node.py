@@ -18,7 +18,8 @@ from movie_ros.core.environment import Frame
 from movie_ros.core.errors import FrameError
 from movie_ros.core.reports import CameraReport
 from movie_ros.ros import messages
-from movie_ros.ros.node import CellNode, ReportingNode, Stopping, age_s
+from movie_ros.ros.cell_node import CellNode
+from movie_ros.ros.node import ReportingNode, Stopping, age_s
 
 SILENT_AFTER_S = 1.0
 SLOW_BELOW = 0.9  # of the policy's rate

@@ -14,7 +14,7 @@ from movie_ros.recording.results import EpisodeEvent
 from movie_ros.robots.joints import home_positions
 from movie_ros.robots.limiter import shortened
 from movie_ros.ros import messages
-from movie_ros.ros.node import CellNode
+from movie_ros.ros.cell_node import CellNode
 
 # As the `joy` package numbers an Xbox pad.
 STICKS = {"tcp_vx": 1, "tcp_vy": 0, "tcp_vz": 4}

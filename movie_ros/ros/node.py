@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -16,14 +15,11 @@ from rclpy.subscription import Subscription
 from std_srvs.srv import Trigger
 
 from movie_ros.adaptation.settings import RunSettings, resolve_settings
-from movie_ros.cell import read_cell
 from movie_ros.core import reports
 from movie_ros.core.board import ReportBoard
 from movie_ros.core.errors import ConfigError, MovieRosError
 from movie_ros.core.settings import split_list
-from movie_ros.model.catalog import read_config
 from movie_ros.model.config import ModelConfig
-from movie_ros.recording.episodes import DESCRIPTION_FILE, describe
 from movie_ros.ros import messages
 
 Value = TypeVar("Value", str, int, float, bool)
@@ -112,30 +108,6 @@ class ReportingNode(ServingNode):
 
     def report(self) -> reports.Report:
         raise NotImplementedError
-
-
-class CellNode(ServingNode):
-    """A node for real hardware, which a cell file describes."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        source = self.parameter("camera_source", "", "Instead of the cell file's camera.source.")
-        self.cell = read_cell(self.parameter("cell", "", "The cell's YAML file."), source)
-        folder = Path(
-            self.parameter("model", "", "The model folder or, before there is a model, a folder of episodes.")
-        )
-        config = describe(folder) if (folder / DESCRIPTION_FILE).exists() else read_config(folder)
-        self.observation, self.action = config.observation, config.action
-        self.cell.require_model(self.observation, self.action)
-        self._said_at_s: dict[str, float] = {}
-
-    def say_once(self, text: str) -> None:
-        """Logs a warning when it begins, and not while it lasts."""
-        now_s = time.monotonic()
-        self._said_at_s = {said: at_s for said, at_s in self._said_at_s.items() if now_s - at_s < 10}
-        if text not in self._said_at_s:
-            self.get_logger().warning(text)
-        self._said_at_s[text] = now_s
 
 
 def age_s(since_s: float | None) -> float | None:

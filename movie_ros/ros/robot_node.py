@@ -14,7 +14,8 @@ from movie_ros.robots.joints import JointMotion
 from movie_ros.robots.supervisor import Supervisor
 from movie_ros.robots.xarm_sdk import SdkDriver, connect
 from movie_ros.ros import messages
-from movie_ros.ros.node import CellNode, ReportingNode, Stopping
+from movie_ros.ros.cell_node import CellNode
+from movie_ros.ros.node import ReportingNode, Stopping
 from movie_ros.ros.servo import ServoDriver
 from movie_ros.ros.trajectory import TrajectoryDriver
 

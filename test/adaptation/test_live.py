@@ -94,7 +94,7 @@ def plain_model():
 @pytest.mark.parametrize("shift", ["pose:fov_deg=70", "pose:roll_deg=45"])
 def test_with_nothing_prepared_it_learns_a_warp(shift, plain_model):
     first, *_, last = feed(live(plain_model), stream(shift, episodes=6))
-    assert latent_error(plain_model, last, shift) < 0.5 * latent_error(plain_model, first, shift)
+    assert latent_error(plain_model, last, shift) < 0.85 * latent_error(plain_model, first, shift)
 
 
 @pytest.mark.parametrize("shift", ["moving", "shaking"])

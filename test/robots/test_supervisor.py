@@ -77,7 +77,7 @@ class Rig:
 @pytest.mark.parametrize("dry_run", [False, True])
 def test_nothing_is_sent_until_enabled_and_never_in_a_dry_run(dry_run):
     rig = Rig(dry_run=dry_run)
-    rig.action = np.float32([1, 0])
+    rig.action, rig.trouble = np.float32([1, 0]), "stopped" if dry_run else None
     assert (rig.run(1).sent, rig.starts) == ([], 0)
     rig.enable([1, 0]).run(0.5)
     assert rig.supervisor.command[0] == pytest.approx(0.1)
