@@ -13,15 +13,15 @@ from movie_ros.cli.console import progress_display
 from movie_ros.core.errors import ConfigError, require_known
 from movie_ros.core.files import require_writable, write_atomically
 from movie_ros.core.settings import split_pairs
+from movie_ros.model.catalog import shipped_models
 from movie_ros.recording import summary
-from sim_bridge.tasks import TASKS
 
 Names = list[str] | None
 PAPER_SHIFTS = ["none", "novel", "moving", "shaking", "fov"]
 
 
 def grid(
-    task: Annotated[Names, typer.Option(help="Repeatable.", show_default="all")] = None,
+    task: Annotated[Names, typer.Option(help="Repeatable.", show_default="all with a shipped model")] = None,
     shift: Annotated[Names, typer.Option(help="Repeatable.", show_default=" ".join(PAPER_SHIFTS))] = None,
     method: Annotated[
         Names, typer.Option(help="Repeatable; settings may follow: live,search=false.", show_default="none warm live")
@@ -43,7 +43,10 @@ def grid(
     from sim_bridge.grid import Cell, run_cells
 
     require_known("back end", backend, ("onnx", "torch"))
-    tasks, models = task or list(TASKS), {name: Path(path).resolve() for name, path in split_pairs(model or []).items()}
+    tasks, models = (
+        task or list(shipped_models()),
+        {name: Path(path).resolve() for name, path in split_pairs(model or []).items()},
+    )
     for name in models:
         require_known("task for --model", name, tasks)
     require_writable(out / "table.md")

@@ -11,6 +11,7 @@ from movie_ros.core.files import write_atomically
 from movie_ros.model.backbones import WorldModel
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model
+from movie_ros.model.layers import with_quick_elus
 from movie_ros.model.onnx import Arrays, require_onnx, traced
 from movie_ros.model.weights import Packet, Wardrobe
 from movie_ros.planning.mppi import Mppi, input_shapes
@@ -36,7 +37,7 @@ def export(model: Model, adaptation: Packet | None, folder: Path) -> None:
     shapes = input_shapes(config.backbone.latent_size, config.action, config.planner)
     encoder = traced(_Encoder(eyes, model.world), seen, output_names=["latent"])
     planner = traced(
-        Mppi(model.world, config.action, config.planner),
+        Mppi(with_quick_elus(model.world), config.action, config.planner),
         {name: np.zeros(shape, np.float32) for name, shape in shapes.items()},
         precision=config.planner.precision,
         output_names=["action", "final_mean", "mean_value", "final_std"],

@@ -11,6 +11,7 @@ import torch
 from movie_ros.core.environment import Vector
 from movie_ros.core.errors import ConfigError, require_known
 from movie_ros.core.names import BACKENDS, DEVICES
+from movie_ros.model.layers import with_quick_elus
 from movie_ros.model.onnx import OnnxSession
 from movie_ros.model.replay import Replay
 from movie_ros.planning.mppi import Mppi
@@ -77,6 +78,7 @@ def graph_backend(mppi: Mppi, example: Inputs, device: str) -> Backend:
 
 def onnx_backend(mppi: Mppi, example: Inputs, device: str) -> Backend:
     """The whole decision as one graph."""
+    mppi = with_quick_elus(mppi) if device == "cpu" else mppi
     return OnnxSession(mppi, example, device, (mppi.action, mppi.config), precision=mppi.config.precision)
 
 
