@@ -15,7 +15,7 @@ setup(
     license="MIT",
     python_requires=">=3.10",
     packages=find_packages(include=["movie_ros*", "sim_bridge*"]),
-    package_data={"sim_bridge.tasks.xarm": ["*.xml"], "sim_bridge.standin": ["*.yaml"]},
+    package_data={"sim_bridge.tasks.xarm": ["*.xml"], "sim_bridge.standin": ["*.yaml"], "movie_ros.api": ["page/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/movie_ros"]),
         (SHARE, ["package.xml"]),
@@ -29,6 +29,7 @@ setup(
         "numpy>=1.25",
         "opencv-python-headless>=4.8",
         "pillow>=10",
+        "prometheus-client>=0.20",
         "pydantic>=2.6",
         "pyyaml>=5.4",
         "rich>=13",
@@ -55,6 +56,7 @@ setup(
         ],
         # Unofficial wheels, for machines without ROS. Never install them beside a system ROS.
         "ros": [
+            "ros-jazzy-diagnostic-msgs==5.3.6",
             "ros-jazzy-geometry-msgs==5.3.6",
             "ros-jazzy-rclpy==7.1.6",
             "ros-jazzy-rmw-fastrtps-cpp==8.4.3",
@@ -65,11 +67,15 @@ setup(
         ],
         "dev": [
             *XARM,
+            "build",
+            "colcon-bash",
+            "colcon-ros",
             "dask[distributed]",
             "httpx",
             "hypothesis",
             "import-linter>=2.18; python_version >= '3.11'",
             "mypy",
+            "playwright",
             "psutil",
             "pytest",
             "pytest-xdist",

@@ -3,18 +3,28 @@
 import os
 import re
 import socket
+import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import Field, NonNegativeInt
 
 from movie_ros.adaptation.settings import METHODS, resolve_settings
-from movie_ros.api.port import listen
+from movie_ros.api.port import LOOPBACK, listen, read_token
 from movie_ros.cell import read_cell
 from movie_ros.core.errors import USER_ERROR_EXIT_CODE, ConfigError, look_up, require_known
 from movie_ros.core.files import require_writable
-from movie_ros.core.names import BACKENDS, CLOCKS, DEVICES, MAX_GPU_MEMORY_MB, MAX_STEPS, MAX_THREADS, MIN_DUTY
+from movie_ros.core.names import (
+    BACKENDS,
+    CLOCKS,
+    DEVICES,
+    MAX_GPU_MEMORY_MB,
+    MAX_QUOTA_MB,
+    MAX_STEPS,
+    MAX_THREADS,
+    MIN_DUTY,
+)
 from movie_ros.core.settings import overridden, split_list
 from movie_ros.core.specs import Spec
 from movie_ros.model.catalog import model_folder, read_config
@@ -22,6 +32,7 @@ from movie_ros.recording.bags import require_fresh
 from movie_ros.recording.episodes import Description, begin_folder
 
 PRIVATE_DOMAINS = range(70, 102)  # the highest ids whose ports stay below Linux's ephemeral range
+RESPAWN_DELAY_S = 1.0
 ROS_NAMES = r"/?([A-Za-z](_?[A-Za-z0-9])*(/|$))*"
 
 
@@ -31,7 +42,7 @@ class Arguments(Spec):
     task: str = Field("xarm-push", description="The task, which also picks its shipped model.")
     model: str = Field("", description="A model folder to use instead.")
     method: str = Field("live", description=f"How to adapt: {', '.join(METHODS)} or module:Class.")
-    adapt: bool = Field(True, description="False starts with adaptation off; set its `enabled` parameter later.")
+    adapt: bool = Field(True, description="False starts with adaptation frozen.")
     memory: str = Field("", description="A file that keeps the adaptation: read at the start, rewritten as it learns.")
     settings: str = Field("", description="Method and planner settings, as key=value,key=value.")
     seed: int = Field(0, ge=0, lt=2**31, description="Seeds start states, planner noise and learning.")
@@ -44,6 +55,9 @@ class Arguments(Spec):
     adapt_gpu_memory_mb: int = Field(
         0, ge=0, le=MAX_GPU_MEMORY_MB, description="A cap on learning's tensors; 0 is none."
     )
+    data_dir: str = Field("", description="For saved adaptations and the event log, if not ROS_HOME/movie_ros.")
+    respawn: bool = Field(True, description="Start a node again when it ends.")
+    autostart: bool = Field(True, description="False leaves the lifecycle nodes unconfigured, for your own manager.")
     namespace: str = Field("", description="Goes before every node and topic name.")
     domain: str = Field(
         "inherit",
@@ -56,7 +70,11 @@ class LoopArguments(Arguments):
     backend: str = Field("auto", description=f"What plans: {', '.join(BACKENDS)}.")
     policy_threads: int = Field(1, ge=1, le=MAX_THREADS, description="CPU threads for planning.")
     record: str = Field("", description="A new folder for an MCAP rosbag2 of the run.")
-    port: int = Field(8000, ge=0, le=65535, description="Of the REST status, on 127.0.0.1; 0 takes any free one.")
+    record_quota_mb: int = Field(20_000, ge=0, le=MAX_QUOTA_MB, description="The recording ends there; 0 is never.")
+    adapt_here: bool = Field(True, description="False leaves the adaptation node to another host.")
+    host: str = Field(LOOPBACK, description="The address of the dashboard and REST. Any but loopback needs a token.")
+    port: int = Field(8000, ge=0, le=65535, description="Of the dashboard and REST; 0 takes any free one.")
+    token_file: str = Field("", description="A file with the token that every request must then carry.")
 
 
 class RobotArguments(LoopArguments):
@@ -75,7 +93,7 @@ class SimArguments(LoopArguments):
 
 
 def _simulation(shift: str) -> SimArguments:
-    return SimArguments.model_validate({"shift": shift, "domain": "private"})
+    return SimArguments.model_validate({"shift": shift, "domain": "private", "respawn": False})
 
 
 LAUNCH_FILES: dict[str, Arguments] = {
@@ -96,10 +114,11 @@ class NodeSpec:
     module: str  # `python -m` runs the same
     parameters: dict[str, str | float]
     required: bool
+    respawn: bool = False
 
-    def ends_launch(self, exit_code: int) -> bool:
-        """The robot carries on without an optional node, unless that node refused its settings."""
-        return self.required or exit_code == USER_ERROR_EXIT_CODE
+    def ends_launch(self, exit_code: int, *, first_start: bool = True) -> bool:
+        """The robot carries on without an optional node, unless that node refuses its settings from the start."""
+        return (self.required and not self.respawn) or (first_start and exit_code == USER_ERROR_EXIT_CODE)
 
 
 @dataclass(frozen=True)
@@ -135,6 +154,8 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
     require_known("adapt_device", learning_device := arguments.adapt_device or arguments.device, DEVICES)
     learning = {**shared, "device": learning_device, "enabled": arguments.adapt, "memory": _writable(arguments.memory)}
     learning |= {name: getattr(arguments, f"adapt_{name}") for name in ("threads", "duty", "gpu_memory_mb")}
+    managed, data_dir = {"autostart": arguments.autostart}, _data_dir(arguments)
+    learning |= {**managed, "data_dir": data_dir, "launch_id": uuid.uuid4().hex}
     nodes = [node_spec("adaptation", learning, required=alone)]
     if isinstance(arguments, SimArguments):
         require_known("clock", arguments.clock, CLOCKS)
@@ -146,28 +167,47 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
         cell.require_model(config.observation, config.action)
         path = str(Path(arguments.cell).expanduser().resolve())
         hardware = {"model": str(folder), "cell": path, "camera_source": cell.camera.source}
-        nodes.append(node_spec("camera", hardware, required=False))
+        nodes.append(node_spec("camera", hardware | managed, required=False))
         nodes.append(node_spec("robot", {**hardware, "dry_run": arguments.dry_run}, required=True))
     if isinstance(arguments, LoopArguments):
         require_known("back end", arguments.backend, BACKENDS)
-        listen(arguments.port).close()
+        read_token(arguments.host, arguments.token_file)
+        listen(arguments.host, arguments.port).close()
         planning = arguments.model_dump(include={"device", "backend", "step_limit"})
         planning["threads"] = arguments.policy_threads
         # Without its policy a real robot latches a fault, and the status must stay up to say so.
-        nodes.append(node_spec("policy", shared | planning, required=isinstance(arguments, SimArguments)))
-        nodes.append(node_spec("status", {"port": arguments.port}, required=False))
+        nodes.append(node_spec("policy", shared | planning | managed, required=isinstance(arguments, SimArguments)))
         if arguments.record:
             bag = Path(arguments.record).expanduser().resolve()
             require_fresh(bag)
             begin_folder(bag, Description(task=config.task, observation=config.observation, action=config.action))
-            nodes.append(node_spec("recorder", {"folder": str(bag)}, required=False))
+            nodes.append(
+                node_spec("recorder", {"folder": str(bag), "quota_mb": arguments.record_quota_mb}, required=False)
+            )
+        serving = arguments.model_dump(include={"host", "port"}) | {"token_file": _absolute(arguments.token_file)}
+        serving |= {"model": str(folder), "data_dir": data_dir, "nodes": " ".join(node.name for node in nodes)}
+        nodes.append(node_spec("status", serving, required=False))
+        nodes = [node for node in nodes if arguments.adapt_here or node.name != "adaptation"]
+    # The simulator's end is the run's end.
+    nodes = [replace(node, respawn=arguments.respawn and node.executable != "sim_node") for node in nodes]
     return Graph(arguments, nodes, _ros_environment(arguments.domain))
 
 
+def _data_dir(arguments: Arguments) -> str:
+    if arguments.data_dir:
+        require_writable(Path(_absolute(arguments.data_dir), "events.jsonl"))
+    kind = "simulation" if arguments.domain == "private" else "robot"
+    usual = Path(os.environ.get("ROS_HOME") or "~/.ros", "movie_ros", kind, arguments.namespace.strip("/"))
+    return _absolute(arguments.data_dir or str(usual))
+
+
+def _absolute(path: str) -> str:
+    """Since a node may start in another folder. Empty stays empty."""
+    return path and str(Path(path).expanduser().resolve())
+
+
 def _writable(path: str) -> str:
-    """Absolute, since a node may start in another folder. Empty stays empty."""
-    if path:
-        path = str(Path(path).expanduser().resolve())
+    if path := _absolute(path):
         require_writable(Path(path))
     return path
 

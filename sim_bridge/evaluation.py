@@ -16,6 +16,7 @@ from movie_ros.adaptation.settings import RunSettings, resolve_settings
 from movie_ros.control.controller import Controller
 from movie_ros.core.environment import DelayLine, Frame, episode_seed
 from movie_ros.core.errors import ConfigError, WeightsError
+from movie_ros.core.files import require_writable
 from movie_ros.core.frames import RESET_GAP_PERIODS
 from movie_ros.core.pairing import Pairing
 from movie_ros.core.settings import overridden
@@ -107,6 +108,8 @@ def evaluate(
             raise ConfigError(
                 "dynamics_rate needs device 'cpu' and back end 'torch', which share the learner's dynamics."
             )
+        if memory:
+            require_writable(Path(memory))
         kept = Memory(Path(memory), learner) if memory else None
         record = plan.record | {"device": controller.device, "backend": controller.backend}
         result = RunResult(

@@ -5,20 +5,22 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from rcl_interfaces.msg import SetParametersResult
 from sensor_msgs.msg import Joy
 
 from movie_ros.core.environment import DelayLine, Vector, episode_seed
-from movie_ros.core.errors import require_known
+from movie_ros.core.errors import ConfigError, require_known
 from movie_ros.core.frames import RESET_GAP_PERIODS
-from movie_ros.core.names import CLOCKS
+from movie_ros.core.names import CLOCKS, MAX_STEPS
 from movie_ros.core.reports import REPORT_PERIOD_S, AdaptationReport, CameraReport, PolicyReport, StatusReport
 from movie_ros.model.catalog import fit_environment, model_folder, read_config
 from movie_ros.recording.results import EpisodeEvent, EpisodeResult, RunResult, Stopwatch
 from movie_ros.ros import messages
 from movie_ros.ros.node import POLL_S, ReportingNode, Stopping, age_s
+from sim_bridge.shifts import SHIFTS, parse_shift
 from sim_bridge.shifts.schedule import Schedule
 from sim_bridge.tasks import make_env
 
@@ -36,9 +38,9 @@ class SimNode(ReportingNode):
     def __init__(self) -> None:
         super().__init__("camera")
         task = self.parameter("task", "xarm-push", "The simulated task.")
-        shift = self.parameter("shift", "none", "The camera shift.")
+        shift = self.parameter("shift", "none", "The camera shift. Setting it moves the camera now.", read_only=False)
         changes = list(filter(str.strip, self.parameter("shift_at", "", "EPISODE:SHIFT;EPISODE:SHIFT").split(";")))
-        self._episodes = self.parameter("episodes", 20, "How many to run; 0 runs until stopped.")
+        self._episodes = self.ranged_parameter("episodes", 20, (0, MAX_STEPS), "How many to run; 0 runs until stopped.")
         self._schedule = Schedule(shift, changes, self._episodes or None)
         clock = self.parameter("clock", "realtime", "realtime or lockstep.")
         require_known("clock", clock, CLOCKS)
@@ -55,7 +57,7 @@ class SimNode(ReportingNode):
             task=task,
             shift=shift,
             method=method,
-            seed=self.parameter("seed", 0, "Seeds start states and sensor noise."),
+            seed=self.seed_parameter("Seeds start states and sensor noise."),
             model_hash="",
             settings={**settings.flattened(), "clock": clock, "shift_at": list(changes)},
             metric="success" if self._env.reports_success else "return",
@@ -73,9 +75,29 @@ class SimNode(ReportingNode):
         self._states, self._applied = self.publisher(messages.ROBOT_STATE), self.publisher(messages.APPLIED_ACTION)
         self._events = self.publisher(messages.EPISODE)
         self.subscribe(messages.POLICY_ACTION, self._on_action)
+        self._save_problem: str | None = None
+        self.add_on_set_parameters_callback(self._on_parameters)
 
     def report(self) -> CameraReport:
-        return CameraReport(frames=self._frames, frame_age_s=age_s(self._frame_at_s), simulated=True)
+        return CameraReport(
+            frames=self._frames,
+            frame_age_s=age_s(self._frame_at_s),
+            simulated=True,
+            shift=self._env.shift.name,
+            shifts=list(SHIFTS),
+            warning=self._save_problem,
+        )
+
+    def _on_parameters(self, parameters: list[Any]) -> SetParametersResult:
+        try:
+            for text in (one.value for one in parameters if one.name == "shift"):
+                # Whoever can reach the dashboard must not get to import code.
+                self._env.shift = shift = parse_shift(str(text), plugins=False)
+                self._schedule.hold(shift)
+                self._result.settings["shift_set_while_running"] = True
+        except ConfigError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
 
     def run(self, stopping: Stopping) -> None:
         self._stopping = stopping
@@ -92,6 +114,8 @@ class SimNode(ReportingNode):
             except _StopRequested:
                 pass
             self._save()
+        if self._save_problem:
+            raise ConfigError(self._save_problem)
 
     def _await_other_nodes(self) -> None:
         def policy_ready() -> bool:
@@ -135,6 +159,7 @@ class SimNode(ReportingNode):
             self._awaited_action()
         if learner := self._board.fresh(AdaptationReport, time.monotonic()):
             episode.adaptation_state, episode.view_shifted = learner.state, learner.view_shifted
+        episode.shift = env.shift.name
         self._result.episodes.append(episode)
         self._announce(number, "end", episode)
         self.get_logger().info(self._result.progress_line())
@@ -210,4 +235,8 @@ class SimNode(ReportingNode):
         if learner := self._board.latest(AdaptationReport):
             result.updates, result.adapt_cpu_s = learner.updates, learner.cpu_s
         result.timing = self._stopwatch.timing(self._frames)
-        result.save(Path(self._out))
+        try:
+            result.save(Path(self._out))
+            self._save_problem = None
+        except ConfigError as error:  # the run goes on, and the next save holds every episode
+            self._save_problem = str(error)

@@ -11,6 +11,7 @@ from sim_bridge.rendering import select_gl
 from support import EXAMPLES
 
 os.environ.update(ROS_LOG_DIR=tempfile.mkdtemp(prefix="ros_log_"), ROS_PYTHON_CHECK_FIELDS="1")
+os.environ["ROS_HOME"] = tempfile.mkdtemp(prefix="ros_home_")
 select_gl()
 torch.set_num_threads(1)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -1,113 +1,163 @@
-"""The REST routes. They answer from the nodes' latest reports and never wait for a node."""
+"""The REST routes. Those that read answer from the nodes' latest reports, and never wait for a node."""
 
 import time
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Protocol
 
-from fastapi import FastAPI, Response, status
+from fastapi import FastAPI, Query, Request, Response, status
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import generate_latest
 from pydantic import BaseModel, Field
 
 from movie_ros import __version__
-from movie_ros.core.board import STALE_AFTER_S, ReportBoard
-from movie_ros.core.reports import AdaptationReport, AdaptationState, CameraReport, PolicyReport, RobotReport
+from movie_ros.api.access import Access
+from movie_ros.api.answers import AdaptationStatus, Nodes, Outcome, adaptation_status
+from movie_ros.api.checkups import Checkup, Health, check_nodes, health, verdict
+from movie_ros.api.history import History, Past
+from movie_ros.api.metrics import Metrics
+from movie_ros.api.route_list import route_list
+from movie_ros.core.board import ReportBoard
+from movie_ros.core.reports import AdaptationReport, CameraReport, PolicyReport, RobotReport, StatusReport
+
+PAGE = Path(__file__).with_name("page")
+CONTROLS = {
+    "freeze": "Stop learning, and keep the weights in use",
+    "resume": "Learn again",
+    "reset": "Forget all that was learned",
+    "rollback": "Go back to the weights before these",
+    "save": "Keep a copy of the newest weights",
+}
+REFUSALS: dict[int | str, dict[str, Any]] = {code: {"model": Outcome} for code in (409, 422, 503, 504)}
+PictureName = Literal["camera", "corrected", "training"]
 
 
-class AdaptationStatus(BaseModel):
-    """A field is null until its node has reported. When that node falls silent, the field keeps its last value."""
+class Link(Protocol):
+    """To the other nodes. A request's outcome is `None` if no answer came in time."""
 
-    state: AdaptationState | Literal["offline"] = Field(description="`offline` while the adaptation node is silent.")
-    reason: str | None = Field(None, description="Why learning is paused, or how to remount the camera.")
-    method: str | None = None
-    transitions: int | None = Field(None, description="Observation-action pairs received.")
-    updates: int | None = None
-    loss: float | None = Field(None, description="The method's own loss on recent transitions.")
-    published_version: int | None = Field(None, description="Of the newest weights sent; 0 is none yet.")
-    rollbacks: int | None = Field(None, description="Returns to the last good or the original weights.")
-    view_shifted: bool | None = Field(None, description="Whether the camera has left the training view.")
-    view_shift_px: float | None = Field(None, description="How far the work area has moved in the picture.")
-    age_s: float | None = Field(None, description="Since the adaptation node last reported.")
-    applied_version: int | None = Field(None, description="Of the weights in use, as the policy node reports it.")
-    swaps: int | None = None
-    refused_weights: int | None = Field(None, description="Packets that the policy node refused.")
-    last_refusal: str | None = None
-    device: str | None = Field(None, description="Where the policy really plans.")
-    backend: str | None = None
-    precision: str | None = None
-    policy_warning: str | None = Field(None, description="A fast path that failed its start-up check, and is not used.")
-    adapt_device: str | None = Field(None, description="Where adaptation really learns.")
-    adapt_warning: str | None = Field(None, description="As `policy_warning`, for learning.")
-    base_hash: str | None = Field(None, description="Identifies the policy's model.")
-    policy_age_s: float | None = Field(None, description="Since the policy node last reported.")
+    def control(self, name: str) -> Outcome | None: ...
+
+    def set_shift(self, shift: str) -> Outcome | None: ...
+
+    def png(self, name: PictureName) -> bytes | None: ...
 
 
-class Nodes(BaseModel):
-    """Each node's own report. Null while it is silent, and for the robot in a simulation."""
+@dataclass(frozen=True)
+class Watch:
+    """All that the status node knows."""
 
-    camera: CameraReport | None
-    policy: PolicyReport | None
-    robot: RobotReport | None
+    board: ReportBoard
+    history: History
+    expected: Collection[str]
+    clock_s: Callable[[], float] = time.monotonic
 
-
-class Health(BaseModel):
-    status: Literal["ok", "degraded", "down"] = Field(description="`degraded`: the loop runs, but cannot adapt.")
-    problems: list[str]
-
-
-def adaptation_status(board: ReportBoard, now_s: float) -> AdaptationStatus:
-    fields: dict[str, object] = {}
-    for report in (board.latest(PolicyReport), board.latest(AdaptationReport)):
-        fields |= report.model_dump() if report else {}
-    if not board.fresh(AdaptationReport, now_s):
-        fields["state"] = "offline"
-    ages_s = {"age_s": board.age_s(AdaptationReport, now_s), "policy_age_s": board.age_s(PolicyReport, now_s)}
-    return AdaptationStatus.model_validate(fields | ages_s)
+    def checkups(self) -> list[Checkup]:
+        return check_nodes(self.board, self.expected, self.clock_s())
 
 
-def health(board: ReportBoard, now_s: float) -> Health:
-    def recent(age_s: float | None) -> bool:
-        return age_s is not None and age_s < STALE_AFTER_S
-
-    problems = []
-    if not (camera := board.fresh(CameraReport, now_s)):
-        problems.append("The camera node is silent.")
-    elif not recent(camera.frame_age_s):
-        problems.append(f"The camera node sends no frames. {camera.problem or ''}".strip())
-    if not (policy := board.fresh(PolicyReport, now_s)):
-        problems.append("The policy node is silent.")
-    elif not recent(policy.action_age_s):
-        problems.append(f"The policy node sends no actions. {policy.last_stop or ''}".strip())
-    if (robot := board.latest(RobotReport)) and not board.fresh(RobotReport, now_s):
-        problems.append("The robot node is silent.")
-    elif robot and robot.fault:
-        problems.append(f"The robot has a fault. {robot.fault}")
-    if problems:
-        return Health(status="down", problems=problems)
-    if not board.fresh(AdaptationReport, now_s):
-        return Health(status="degraded", problems=["The adaptation node is silent."])
-    return Health(status="ok", problems=[])
+class ShiftRequest(BaseModel):
+    shift: str = Field(max_length=300, description="By name, or as pose:azimuth_deg=30,...")
 
 
-def create_app(board: ReportBoard, clock_s: Callable[[], float] = time.monotonic) -> FastAPI:
-    app = FastAPI(title="movie_ros", version=__version__, summary="Whether the robot still understands its camera.")
+def create_app(watch: Watch, link: Link, token: str | None = None) -> FastAPI:
+    summary = "Whether the robot still understands its camera."
+    app = FastAPI(title="movie_ros", version=__version__, summary=summary, docs_url=None, redoc_url=None)
+    app.add_middleware(Access, token=token)
+    app.mount("/page", StaticFiles(directory=PAGE, follow_symlink=True))
+    _add_readings(app, watch)
+    _add_controls(app, watch, link)
+
+    @app.get("/", summary="The dashboard", response_class=HTMLResponse)
+    def get_page() -> Response:
+        return FileResponse(PAGE / "index.html")
+
+    @app.get("/docs", include_in_schema=False)
+    def get_docs() -> Response:
+        return HTMLResponse(route_list(app.openapi()))
+
+    @app.get("/pictures/{name}.png", summary="What the camera or the policy sees now, or saw in training")
+    def get_picture(name: PictureName) -> Response:
+        if content := link.png(name):
+            return Response(content, media_type="image/png")
+        if name == "training":
+            return _refusal(404, "The model's folder has no view.png.")
+        return _refusal(503, "No picture is arriving.")
+
+    @app.exception_handler(RequestValidationError)
+    async def explain(_: Request, error: RequestValidationError) -> Response:
+        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        return _refusal(422, f"{faults}. A body must be JSON, with Content-Type: application/json. See /docs.")
+
+    return app
+
+
+def _add_readings(app: FastAPI, watch: Watch) -> None:
+    board, clock_s = watch.board, watch.clock_s
 
     @app.get("/adaptation/status", summary="What adaptation is doing, and which weights the policy uses")
     async def get_adaptation_status() -> AdaptationStatus:
         return adaptation_status(board, clock_s())
 
-    @app.get("/nodes", summary="What the camera, the policy and the robot say of themselves")
+    @app.get("/adaptation/history", summary="Ten minutes of figures, twice a second, and the latest events")
+    async def get_history(after_s: Annotated[float, Query(description="Only later than this uptime.")] = -1) -> Past:
+        return watch.history.since(after_s, clock_s())
+
+    @app.get("/nodes", summary="The verdict, a checkup of each node, and what they say of themselves")
     async def get_nodes() -> Nodes:
-        now_s = clock_s()
+        now_s, checkups = clock_s(), watch.checkups()
         return Nodes(
+            verdict=verdict(checkups, board, now_s),
+            checkups=checkups,
             camera=board.fresh(CameraReport, now_s),
             policy=board.fresh(PolicyReport, now_s),
             robot=board.fresh(RobotReport, now_s),
+            adaptation=board.fresh(AdaptationReport, now_s),
+            status=board.latest(StatusReport),
         )
 
     @app.get("/health", summary="200 only while frames become actions", responses={503: {"model": Health}})
     async def get_health(response: Response) -> Health:
-        verdict = health(board, clock_s())
-        if verdict.status == "down":
+        overall = health(watch.checkups())
+        if overall.status == "down":
             response.status_code = status.HTTP_503_SERVICE_UNAVAILABLE
-        return verdict
+        return overall
 
-    return app
+    @app.get("/metrics", summary="For Prometheus", response_class=Response)
+    async def get_metrics() -> Response:
+        text = generate_latest(Metrics(board, watch.checkups(), clock_s()))
+        return Response(text, media_type="text/plain; version=0.0.4; charset=utf-8")
+
+
+def _add_controls(app: FastAPI, watch: Watch, link: Link) -> None:
+    def control(name: str) -> Callable[[], Response]:
+        def post() -> Response:
+            if not watch.board.fresh(AdaptationReport, watch.clock_s()):
+                return _refusal(503, "The adaptation node is silent, so nothing was done.")
+            return _passed_on(link.control(name))
+
+        return post
+
+    for name, summary in CONTROLS.items():
+        route = app.post(f"/adaptation/{name}", name=name, summary=summary, response_model=Outcome, responses=REFUSALS)
+        route(control(name))
+
+    @app.post("/sim/shift", summary="Move the simulated camera", response_model=Outcome, responses=REFUSALS)
+    def post_shift(request: ShiftRequest) -> Response:
+        if not (camera := watch.board.fresh(CameraReport, watch.clock_s())):
+            return _refusal(503, "The camera node is silent, so nothing was done.")
+        if not camera.simulated:
+            return _refusal(409, "This camera is real. Only a simulated one can be moved from here.")
+        return _passed_on(link.set_shift(request.shift))
+
+
+def _passed_on(outcome: Outcome | None) -> Response:
+    if outcome is None:
+        return _refusal(504, "The node did not answer in time. It may still do it: watch /adaptation/history.")
+    return JSONResponse(outcome.model_dump(), 200 if outcome.success else 409)
+
+
+def _refusal(code: int, message: str) -> Response:
+    return JSONResponse(Outcome(success=False, message=message).model_dump(), code)

@@ -45,6 +45,12 @@ class Intake:
 
     def offer(self, decode: Callable[[], Frame], driver_stamp_ns: int | None, now_ns: int) -> tuple[int, Frame] | None:
         """A stamp and frame to publish, if this picture is due and sound. One that is not due is never decoded."""
+        if (
+            driver_stamp_ns
+            and driver_stamp_ns < self._driver_stamp_ns <= now_ns < driver_stamp_ns + PLAUSIBLE_AGES_NS[1]
+        ):
+            self.dropped, self.last_drop = self.dropped + 1, "A picture came after a newer one."
+            return None
         captured_ns = self._captured_ns(driver_stamp_ns, now_ns)
         if self._to_skip:
             self._to_skip -= 1

@@ -27,7 +27,7 @@ def prepare(
     import torch
 
     from movie_ros.cli.training_jobs import fingerprint_of
-    from movie_ros.model.folder import load_model, save_model
+    from movie_ros.model.folder import load_model, save_model, save_view
     from movie_ros.planning.backends import resolve_device
     from movie_ros.recording.episodes import read_episodes
     from movie_ros.training.preparing import prepared
@@ -45,6 +45,7 @@ def prepare(
         stages = Stages(out, seed, {"model": loaded.base_hash(), **how}, show, resolve_device(device))
         made = prepared(loaded, footage, episodes, recipe, stages)
     training = loaded.config.training | {"prepared": how | {"seed": seed, "cpu_minutes": round(stages.cpu_s / 60, 1)}}
+    save_view(episodes[0].images[0], out)
     save_model(replace(made, config=made.config.model_copy(update={"training": training})), out)
     stages.finish()
     print(f"Saved {out}, prepared for `live`.")

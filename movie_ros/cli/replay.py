@@ -43,6 +43,7 @@ def replay(
     if settings.tunes_dynamics:
         raise ConfigError("Only the eyes are saved, so dynamics_rate works in `movie-ros eval` alone.")
     learner = Learner(loaded, method, settings.method, seed, resolve_device(device))
+    require_writable(memory)
     kept = Memory(memory, learner)
     for transition in read_transitions(bag, config.observation, config.action, namespace):
         learner.observe(transition)

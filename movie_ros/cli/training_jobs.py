@@ -12,10 +12,11 @@ import torch
 from pydantic import JsonValue
 
 from movie_ros.cli.console import Show
+from movie_ros.core.environment import Frame
 from movie_ros.core.errors import ConfigError, require_known
 from movie_ros.core.settings import overridden
 from movie_ros.model.config import ModelConfig
-from movie_ros.model.folder import Model, load_model, save_model
+from movie_ros.model.folder import Model, load_model, save_model, save_view
 from movie_ros.planning.backends import resolve_device
 from movie_ros.recording.episodes import Episode, describe, read_episodes
 from movie_ros.recording.results import RunResult
@@ -52,7 +53,9 @@ class Job:
             how = {"recipe": "fast", "teacher": "DAPG" if teacher_file else "written", **_lineage(sibling)}
             stages = self._stages(task, how | recipe.model_dump())
             model = fast.train(env, teacher, config, recipe, stages, sibling)
-        self._save(model, stages, self._scores(model, stages, recipe.test_episodes, ABLATIONS))
+        self._save(
+            model, stages, self._scores(model, stages, recipe.test_episodes, ABLATIONS), training_view(model.config)
+        )
 
     def recorded(self, data: Path, start_from: Path | None) -> None:
         recipe, description = overridden(RecordedRecipe(), self._settings, "training setting"), describe(data)
@@ -61,7 +64,8 @@ class Job:
         episodes = read_episodes(data, config.observation, config.action, marked=True)
         how = {"recipe": "recorded", **fingerprint_of(episodes), **_lineage(sibling)}
         stages = self._stages(config.task, how | recipe.model_dump())
-        self._save(recorded.train(episodes, config, recipe, stages, sibling), stages, {})
+        model = recorded.train(episodes, config, recipe, stages, sibling)
+        self._save(model, stages, {}, episodes[0].images[0])
         self.summary = "It has no score: recorded episodes cannot test a policy."
 
     def online(self, task: str, kind: str, size: str, data: Path | None) -> None:
@@ -78,7 +82,7 @@ class Job:
             model = Trainer(env, config, recipe, stages, shown).train()
             chance = measure(env, random_policy(config.action.size, np.random.default_rng(0)), recipe.test_episodes)
         score = self._scores(model, stages, recipe.test_episodes, {}) | {"random_return": round(chance["return"], 2)}
-        self._save(model, stages, score)
+        self._save(model, stages, score, training_view(config))
         self.summary += f" Its mean return is {score['return']}, and a random policy's {score['random_return']}."
 
     def _stages(self, task: str, how: Fields) -> Stages:
@@ -94,11 +98,19 @@ class Job:
         self.summary = f"Mean {score['metric']} on the training view: {rates}."
         return score
 
-    def _save(self, model: Model, stages: Stages, score: Fields) -> None:
+    def _save(self, model: Model, stages: Stages, score: Fields, view: Frame) -> None:
         how = self._how | {"cpu_minutes": round(stages.cpu_s / 60, 1)}
         config = model.config.model_copy(update={"training": how, "score": score})
+        save_view(view, self._folder)
         save_model(replace(model, config=config), self._folder)
         stages.finish()
+
+
+def training_view(config: ModelConfig) -> Frame:
+    with closing(make_env(config.task)) as env:
+        env.observation_spec = config.observation
+        env.reset(0)
+        return env.frame()
 
 
 def scores(task: str, folder: Path, episodes: int, ablations: Mapping[str, dict[str, object]], show: Show) -> Fields:

@@ -31,6 +31,10 @@ class FrameError(MovieRosError):
     """A camera's picture cannot be used."""
 
 
+class ControlError(MovieRosError):
+    """Adaptation cannot do what the operator asked."""
+
+
 class RobotError(MovieRosError):
     """The robot cannot do what was asked, or must not."""
 

@@ -1,9 +1,10 @@
 """Reading versioned descriptions, and writing files so that a kill never leaves half of one."""
 
+import glob
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from movie_ros.core.errors import ConfigError, MovieRosError, explained
@@ -38,8 +39,21 @@ def _staged(path: Path) -> Iterator[Path]:
 
 def write_atomically(path: Path, content: bytes) -> None:
     with _staged(path) as partial:
-        partial.write_bytes(content)
-        partial.replace(path)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def remove_partials(path: Path) -> None:
+    """Those that a killed writer of `path` left behind."""
+    for partial in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
+        with suppress(OSError):
+            partial.unlink()
 
 
 def require_writable(path: Path) -> None:

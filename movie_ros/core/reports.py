@@ -6,10 +6,8 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 REPORT_PERIOD_S = 0.2
 AdaptationState = Literal[
-    "starting", "off", "waiting", "paused", "learning", "steady", "recovering", "recovered", "unrecoverable"
+    "starting", "off", "frozen", "waiting", "paused", "learning", "steady", "recovering", "recovered", "unrecoverable"
 ]
-
-
 RobotMode = Literal["disabled", "enabled", "homing", "fault"]
 
 
@@ -17,6 +15,8 @@ class _Report(BaseModel):
     """Unknown fields are ignored, so that nodes of a later release can add some."""
 
     format_version: Literal[1] = 1
+    instance: str = Field(default="", description="New with each start of the node's process.")
+    active: bool = Field(default=True, description="False in the lifecycle state `inactive`.")
 
 
 class CameraReport(_Report):
@@ -24,6 +24,8 @@ class CameraReport(_Report):
     frames: int
     frame_age_s: float | None
     simulated: bool = False
+    shift: str | None = Field(default=None, description="Where a simulated camera is now.")
+    shifts: list[str] = Field(default=[], description="The shifts that a simulation knows by name.")
     problem: str | None = Field(default=None, description="Why no frames go out now.")
     warning: str | None = None
     received_hz: float | None = None
@@ -67,6 +69,7 @@ class PolicyReport(_Report):
     swaps: int
     refused_weights: int
     last_refusal: str | None
+    refusing: bool = Field(default=False, description="Whether the newest weights offered were refused.")
 
 
 class AdaptationReport(_Report):
@@ -84,12 +87,22 @@ class AdaptationReport(_Report):
     view_shifted: bool | None
     view_shift_px: float | None
     cpu_s: float
+    save_problem: str | None = Field(default=None, description="Why the memory file is out of date.")
+    controls: int = Field(default=0, description="Requests to freeze, resume, reset, roll back or save.")
+    last_control: str | None = None
+
+
+class RecorderReport(_Report):
+    node: Literal["recorder"] = "recorder"
+    recorded_mb: float
+    problem: str | None = Field(description="Why the recording has ended.")
 
 
 class StatusReport(_Report):
     node: Literal["status"] = "status"
     url: str
+    problem: str | None = None
 
 
-Report = CameraReport | RobotReport | PolicyReport | AdaptationReport | StatusReport
+Report = CameraReport | RobotReport | PolicyReport | AdaptationReport | RecorderReport | StatusReport
 REPORT: TypeAdapter[Report] = TypeAdapter(Annotated[Report, Field(discriminator="node")])

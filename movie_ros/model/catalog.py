@@ -7,6 +7,7 @@ from movie_ros.core.errors import ConfigError, ModelError, look_up
 from movie_ros.core.files import read_description, require_writable
 from movie_ros.model.config import FORMAT_VERSION, ModelConfig
 
+VIEW_FILE = "view.png"  # one frame of the training view, for people to look at
 CONFIG_FILE = "model.json"
 
 

@@ -1,18 +1,21 @@
 """A model in memory, and its folder: `model.json` beside safetensors files."""
 
 import hashlib
+import io
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import safetensors
 import safetensors.torch
 import torch
+from PIL import Image
 from torch import nn
 
+from movie_ros.core.environment import Frame
 from movie_ros.core.errors import ModelError
 from movie_ros.core.files import write_atomically
 from movie_ros.model.backbones import BACKBONES, WorldModel
-from movie_ros.model.catalog import CONFIG_FILE, read_config
+from movie_ros.model.catalog import CONFIG_FILE, VIEW_FILE, read_config
 from movie_ros.model.config import ModelConfig, PlannerConfig
 from movie_ros.model.encoder import ImageEncoder
 from movie_ros.model.preparation import Preparation
@@ -49,6 +52,11 @@ def _files(model: Model) -> dict[str, nn.Module]:
     if model.preparation:
         files[PREPARATION_FILE] = model.preparation
     return files
+
+
+def save_view(frame: Frame, folder: Path) -> None:
+    Image.fromarray(frame).save(file := io.BytesIO(), "png")
+    write_atomically(folder / VIEW_FILE, file.getvalue())
 
 
 def save_model(model: Model, folder: Path) -> None:

@@ -31,6 +31,10 @@ class Packet:
     header: Header
     tensors: dict[str, Tensor]
 
+    @property
+    def finite(self) -> bool:
+        return all(tensor.isfinite().all() for tensor in self.tensors.values())
+
     def to_bytes(self) -> bytes:
         fields = {"format_version": FORMAT_VERSION, **{key: str(value) for key, value in self.header}}
         return safetensors.torch.save(self.tensors, {**fields, "checksum": fingerprint(self.tensors, fields)})

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from movie_ros.core.files import require_writable, write_atomically
 
 CHUNK_BYTES = 1 << 18  # about half a second of frames, which is all that a kill loses
 MAX_RECORD_BYTES = 256 << 20
+METADATA_FILE = "metadata.yaml"
 METADATA_VERSION = 5  # Humble's, which later releases read too
 SUFFIXES = (".mcap", ".db3")
 
@@ -41,13 +43,21 @@ def bag_files(path: Path) -> list[Path]:
 def require_fresh(folder: Path) -> None:
     if folder.is_dir() and bag_files(folder):
         raise ConfigError(f"{folder} already holds a recording. Name a new folder.")
-    require_writable(folder / "metadata.yaml")
+    require_writable(folder / METADATA_FILE)
 
 
 class BagWriter:
+    """Adds one file to the folder, so a restarted recorder carries on beside what it had written."""
+
     def __init__(self, folder: Path, types_by_topic: Mapping[str, str]) -> None:
-        require_fresh(folder)
-        self._folder, self._types, self._name = folder, types_by_topic, f"{folder.name}_0.mcap"
+        require_writable(folder / METADATA_FILE)
+        self._earlier_bytes = [file.stat().st_size for file in bag_files(folder)]
+        self._folder, self._types = folder, types_by_topic
+        self._name = next(
+            name for number in count() if not (folder / (name := f"{folder.name}_{number}.mcap")).exists()
+        )
+        # It would leave out the new file. `ros2 bag reindex` makes one for them all.
+        (folder / METADATA_FILE).unlink(missing_ok=True)
         self._file = (folder / self._name).open("xb")
         self._writer = Writer(self._file, CHUNK_BYTES)
         self._writer.start("ros2", "movie_ros")
@@ -59,6 +69,10 @@ class BagWriter:
         self._counts: Counter[str] = Counter()
         self._first_ns = self._last_ns = 0
 
+    @property
+    def size_bytes(self) -> int:
+        return sum(self._earlier_bytes) + self._file.tell()
+
     def write(self, topic: str, now_ns: int, content: bytes) -> None:
         self._writer.add_message(self._channels[topic], now_ns, content, now_ns)
         self._file.flush()
@@ -68,6 +82,8 @@ class BagWriter:
     def close(self) -> None:
         with self._file:
             self._writer.finish()
+        if self._earlier_bytes:
+            return
         span = {
             "starting_time": {"nanoseconds_since_epoch": self._first_ns},
             "duration": {"nanoseconds": self._last_ns - self._first_ns},
@@ -96,7 +112,7 @@ class BagWriter:
             "files": [{"path": self._name, **span}],
         }
         text = yaml.safe_dump({"rosbag2_bagfile_information": information}, sort_keys=False)
-        write_atomically(self._folder / "metadata.yaml", text.encode())
+        write_atomically(self._folder / METADATA_FILE, text.encode())
 
 
 def read_bag(path: Path) -> Iterator[tuple[str, bytes]]:

@@ -14,6 +14,7 @@ from movie_ros.robots.settings import SafetySettings
 NO_STATE = "The robot's state is not arriving."
 NO_FRAME = "No fresh frame is arriving from the camera."
 NO_ACTION = "No fresh action is arriving from the policy."
+STALLED = "The robot node itself was held up for longer than the watchdog allows."
 REMEMBERED_FRAMES = 256
 STOP_TICKS = 5  # a stop is repeated, in case one is lost; then we fall silent and leave the robot to others
 
@@ -29,7 +30,7 @@ class Supervisor:
         self.conflict: str | None = None  # who else commands the robot, as the node sees it
         self.view_unsure = False
         self._frames_s: OrderedDict[int, float] = OrderedDict()  # when each stamp arrived
-        self._frame_s = self._answered_frame_s = self._watched_since_s = -np.inf
+        self._frame_s = self._answered_frame_s = self._watched_since_s = self._ticked_s = -np.inf
         self._answered_ns: int | None = None
         self._action: Vector | None = None
         self._stops_left = 0
@@ -102,10 +103,14 @@ class Supervisor:
         """Send the next command. Returns the model's action that is really applied, if that is known."""
         reading = self._driver.reading
         if self._just_started and reading:  # starting may have kept us from listening
-            self._just_started, self._watched_since_s = False, now_s
+            self._just_started, self._watched_since_s, self._ticked_s = False, now_s, now_s
             self._motion.begin(reading.channels)
+        # After a stall, messages that waited in their queues look fresh.
+        stalled, self._ticked_s = STALLED if now_s - self._ticked_s > self._settings.timeout_s else None, now_s
         # A dry run never starts the controller, which so counts as stopped.
-        if self.active and (problem := self._problem(now_s) or (None if self._dry_run else self._driver.fault())):
+        if self.active and (
+            problem := stalled or self._problem(now_s) or (None if self._dry_run else self._driver.fault())
+        ):
             self.fault = problem
             self._stop("fault")
         sent = None

@@ -4,75 +4,93 @@ import queue
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import torch
-from sensor_msgs.msg import Image, JointState, Joy
+from rclpy.parameter import Parameter
 from std_msgs.msg import UInt8MultiArray
 
 from movie_ros.adaptation.learner import Learner
-from movie_ros.adaptation.memory import Memory
-from movie_ros.core.errors import ConfigError, WeightsError
+from movie_ros.adaptation.memory import Memory, save_snapshot
+from movie_ros.core.errors import ConfigError, ControlError, WeightsError
+from movie_ros.core.files import write_atomically
 from movie_ros.core.names import MAX_GPU_MEMORY_MB, MAX_THREADS, MIN_DUTY
-from movie_ros.core.pairing import Pairing, Transition
 from movie_ros.core.reports import AdaptationReport, PolicyReport
 from movie_ros.model.folder import load_model
 from movie_ros.planning.backends import resolve_device
 from movie_ros.ros import messages
-from movie_ros.ros.node import POLL_S, ReportingNode, Stopping
+from movie_ros.ros.control_desk import ControlDesk
+from movie_ros.ros.managed import ManagedNode
+from movie_ros.ros.node import POLL_S, Stopping
+from movie_ros.ros.transition_feed import TransitionFeed
 
-QUEUE_DEPTH = 200
-# How long a new learner listens for the policy's weights before it publishes any of its own.
+# How long after its first frame a new learner listens for the policy's weights, before it publishes any of its own.
 LISTEN_S = 5.0
 SAVE_PERIOD_S = 2.0
+CONFIRM_S = 2.0  # for the policy to report that it uses new weights
+GLANCE_S = 0.02
 
 
-class AdaptationNode(ReportingNode):
+class AdaptationNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("adaptation")
+        self._turn = threading.Lock()  # held while the learning thread works, so that cleaning up waits for it
+
+    def set_up(self) -> None:
         model = load_model(self.parameter("model", "", "The model folder."))
         method, settings = self.method_and_settings(model.config)
-        seed = self.parameter("seed", 0, "Seeds new STNs and the choice of batches.")
+        seed = self.seed_parameter("Seeds new STNs and the choice of batches.")
         device = resolve_device(self.parameter("device", "auto", "auto, cpu or cuda."))
         torch.set_num_threads(self.ranged_parameter("threads", 1, (1, MAX_THREADS), "CPU threads for learning."))
-        self._duty = self.ranged_parameter(
-            "duty", 1.0, (MIN_DUTY, 1.0), "The most of its time that it spends learning."
-        )
+        self._duty = self.ranged_parameter("duty", 1.0, (MIN_DUTY, 1.0), "The most of its time that it learns.")
         cap_mb = self.ranged_parameter("gpu_memory_mb", 0, (0, MAX_GPU_MEMORY_MB), "A cap on its tensors; 0 is none.")
         if cap_mb and device == "cuda":
             total_mb = torch.cuda.get_device_properties(0).total_memory / 1e6
             torch.cuda.set_per_process_memory_fraction(min(cap_mb / total_mb, 1.0))
         self._learner = Learner(model, method, settings.method, seed, device)
-        self._learner.enabled = self.parameter(
-            "enabled", True, "While false, nothing is learned or published.", read_only=False
-        )
+        self.parameter("enabled", True, "While false, adaptation is frozen.", read_only=False)
         memory = self.parameter("memory", "", "A file that keeps the adaptation across restarts.")
         self._memory = Memory(Path(memory), self._learner) if memory else None
-        self._config = model.config
-        self._pairing = Pairing(model.config.observation, model.config.action)
-        self._transitions: queue.Queue[Transition] = queue.Queue(QUEUE_DEPTH)
+        data_dir = Path(self.parameter("data_dir", ".", "Where adaptation/save writes."))
+        launch_id = self.parameter("launch_id", "", "The same for each respawn, which so stays frozen.")
+        self._snapshots, self._freeze_note, self._launch_id = (
+            data_dir / "saved",
+            data_dir / ".frozen",
+            launch_id.encode(),
+        )
+        with suppress(OSError):
+            if launch_id and self._freeze_note.read_bytes() == self._launch_id:
+                self.set_parameters([Parameter("enabled", value=False)])
+        self._learner.enabled = self.get_parameter("enabled").value
         self._policy_weights: UInt8MultiArray | None = None
-        self._started, self._save_at_s = False, 0.0
+        self._save_problem: str | None = None
+        self._started, self._save_at_s, self._sent_at_s, self._rest_until_s = False, 0.0, 0.0, 0.0
 
         self._board = self.follow_reports()
         self._weights_publisher = self.publisher(messages.ADAPTATION_WEIGHTS)
         self._resume_subscription = self.subscribe(messages.POLICY_WEIGHTS, self._on_policy_weights)
-        self.subscribe(messages.CAMERA_IMAGE, self._on_image, QUEUE_DEPTH)
-        self.subscribe(messages.ROBOT_STATE, self._on_state, QUEUE_DEPTH)
-        self.subscribe(messages.APPLIED_ACTION, self._on_applied_action, QUEUE_DEPTH)
+        self._feed = TransitionFeed(self, model.config)
+        acts = {"freeze": partial(self._switch, False), "resume": partial(self._switch, True)}
+        self._desk = ControlDesk(self, {**acts, "reset": self._reset, "rollback": self._roll_back, "save": self._save})
+
+    def tear_down(self) -> None:
+        with self._turn:
+            self._autosave()
 
     def report(self) -> AdaptationReport:
-        report = self._learner.report()
-        return report if self._started else report.model_copy(update={"state": "starting"})
+        own = {"save_problem": self._save_problem, "controls": self._desk.count, "last_control": self._desk.last}
+        return self._learner.report().model_copy(update=own if self._started else own | {"state": "starting"})
 
     def run(self, stopping: Stopping) -> None:
         done = threading.Event()
         receiver = threading.Thread(target=super().run, args=(done.is_set,))
         receiver.start()
         try:
-            self._resume(stopping)
             while not stopping() and receiver.is_alive():
-                self._rest(self._learn() * (1 - self._duty) / self._duty, stopping)
+                with self._turn:
+                    wait_s = self._work() if self.active else POLL_S
+                time.sleep(min(max(wait_s, 0), POLL_S))
         except torch.cuda.OutOfMemoryError:
             # Not a ConfigError, which would end the launch: the robot can carry on with the last good weights.
             self.get_logger().error("Out of GPU memory. Raise adapt_gpu_memory_mb, or lower the method's batch.")
@@ -80,83 +98,119 @@ class AdaptationNode(ReportingNode):
         finally:
             done.set()
             receiver.join()
-            self._save()
 
-    def _save(self) -> None:
-        self._save_at_s = time.monotonic() + SAVE_PERIOD_S
-        try:
-            if self._memory:
-                self._memory.save()
-        except ConfigError as error:  # learning goes on, and the next save tries again
-            self.get_logger().error(str(error), throttle_duration_sec=30.0)
+    def _work(self) -> float:
+        """One round of the learning thread. Returns how long it should then rest, in seconds."""
+        self._desk.work()
+        self._follow_enabled()
+        if not (self._started or self._resumed()):
+            return GLANCE_S
+        self._publish()
+        self._started = True
+        if time.monotonic() > self._save_at_s:
+            self._autosave()
+        if time.monotonic() > self._rest_until_s:
+            worked_s = self._learn()
+            self._rest_until_s = time.monotonic() + worked_s * (1 - self._duty) / self._duty
+        return self._rest_until_s - time.monotonic()
 
-    def _resume(self, stopping: Stopping) -> None:
+    def _resumed(self) -> bool:
         """A restarted learner must not undo what the policy already has."""
-        deadline_s = time.monotonic() + LISTEN_S
-        while not (stopping() or self._policy_weights) and time.monotonic() < deadline_s:
-            policy = self._board.latest(PolicyReport)
-            if policy and policy.applied_version == 0:
-                break
-            time.sleep(0.02)
         if self._policy_weights:
             try:
                 self._learner.resume_from(self._policy_weights.data.tobytes())
             except WeightsError as error:
                 self.get_logger().warning(f"Starting afresh, not from the policy's weights. {error}")
-
-    def _rest(self, duration_s: float, stopping: Stopping) -> None:
-        until_s = time.monotonic() + duration_s
-        while (left_s := until_s - time.monotonic()) > 0 and not stopping():
-            time.sleep(min(left_s, POLL_S))
+            return True
+        policy, first_frame_s = self._board.latest(PolicyReport), self._feed.first_frame_s
+        if policy and policy.applied_version == 0:
+            return True
+        return first_frame_s is not None and time.monotonic() > first_frame_s + LISTEN_S
 
     def _learn(self) -> float:
         """Returns the seconds that it worked."""
-        learner = self._learner
-        learner.enabled = self.get_parameter("enabled").value
-        if packet := learner.take_packet():
-            self._weights_publisher.publish(messages.weights_message(packet))
-            if self._memory:
-                self._memory.keep(packet)
-        if time.monotonic() > self._save_at_s:
-            self._save()
-        self._started = True
-        started_s = time.monotonic()
+        learner, transitions, started_s = self._learner, self._feed.transitions, time.monotonic()
         if not learner.update():
             try:
-                transition = self._transitions.get(timeout=POLL_S)
+                transition = transitions.get(timeout=POLL_S)
             except queue.Empty:
                 return 0.0
             started_s = time.monotonic()
             learner.observe(transition)
-        for _ in range(self._transitions.qsize()):
-            learner.observe(self._transitions.get_nowait())
+        for _ in range(transitions.qsize()):
+            learner.observe(transitions.get_nowait())
         return time.monotonic() - started_s
+
+    def _publish(self) -> None:
+        packet = self._learner.take_packet()
+        if packet and self._memory:
+            self._memory.keep(packet)
+        # The policy keeps only the newest offer, so another sender's may have pushed ours out.
+        if not packet and time.monotonic() > self._sent_at_s + CONFIRM_S and self._policy_lags():
+            packet = self._learner.newest
+        if packet:
+            self._weights_publisher.publish(messages.weights_message(packet))
+            self._sent_at_s = time.monotonic()
+
+    def _policy_lags(self) -> bool | None:
+        policy = self._board.fresh(PolicyReport, time.monotonic())
+        return policy.applied_version < self._learner.version if policy else None
+
+    def _autosave(self) -> None:
+        self._save_at_s = time.monotonic() + SAVE_PERIOD_S
+        try:
+            if self._memory:
+                self._memory.save()
+            self._save_problem = None
+        except ConfigError as error:  # learning goes on, and the next save tries again
+            self._save_problem = str(error)
+            self.get_logger().error(str(error), throttle_duration_sec=30.0)
+
+    def _follow_enabled(self) -> None:
+        if (enabled := self.get_parameter("enabled").value) != self._learner.enabled:
+            self._learner.enabled = enabled
+            try:
+                write_atomically(self._freeze_note, b"" if enabled else self._launch_id)
+            except ConfigError as error:
+                self.get_logger().warning(f"A respawn will forget whether adaptation is frozen. {error}")
+
+    def _switch(self, enabled: bool) -> str:
+        already = "already " * (self._learner.enabled == enabled)
+        self.set_parameters([Parameter("enabled", value=enabled)])
+        self._follow_enabled()
+        if enabled:
+            return f"Adaptation is {already}running."
+        return f"Adaptation is {already}frozen, at version {self._learner.version}."
+
+    def _reset(self) -> str:
+        self._require_started()
+        self._learner.reset()
+        return self._delivered("the weights that the method starts from")
+
+    def _roll_back(self) -> str:
+        self._require_started()
+        return self._delivered(f"the weights of version {self._learner.roll_back()}")
+
+    def _save(self) -> str:
+        self._autosave()
+        return save_snapshot(self._learner.newest, self._snapshots)
+
+    def _require_started(self) -> None:
+        if not self._started:
+            raise ControlError("The adaptation node has not heard the policy yet, so nothing was changed.")
+
+    def _delivered(self, what: str) -> str:
+        self._publish()
+        self._autosave()
+        said = f"Version {self._learner.version} has {what}"
+        while self._policy_lags() is not False:
+            if time.monotonic() > self._sent_at_s + CONFIRM_S:
+                raise ControlError(f"{said} and is on offer, but the policy has not confirmed that it uses it.")
+            time.sleep(GLANCE_S)
+        then = "Learning goes on from there." if self._learner.enabled else "Adaptation stays frozen."
+        return f"{said}, and the policy uses it. {then}"
 
     def _on_policy_weights(self, message: UInt8MultiArray) -> None:
         self._policy_weights = message
         if self._started:  # from now on they are only our own, sent back
             self.destroy_subscription(self._resume_subscription)
-
-    def _on_image(self, message: Image) -> None:
-        try:
-            frame = messages.frame_of(message, self._config.observation.frame_shape)
-        except ConfigError as error:
-            self.get_logger().warning(f"Dropping a frame. {error}", throttle_duration_sec=5.0)
-            return
-        self._pairing.add_frame(messages.stamp_ns(message), frame)
-        self._hand_over()
-
-    def _on_state(self, message: JointState) -> None:
-        if (state := messages.state_of(message, self._config.observation.state_names)) is not None:
-            self._pairing.states.add(messages.stamp_ns(message), state)
-            self._hand_over()
-
-    def _on_applied_action(self, message: Joy) -> None:
-        if (action := messages.action_of(message, self._config.action.size)) is not None:
-            self._pairing.applied_actions.add(messages.stamp_ns(message), action)
-            self._hand_over()
-
-    def _hand_over(self) -> None:
-        for transition in self._pairing.transitions():
-            with suppress(queue.Full):
-                self._transitions.put_nowait(transition)

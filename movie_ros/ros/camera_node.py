@@ -19,16 +19,20 @@ from movie_ros.core.errors import FrameError
 from movie_ros.core.reports import CameraReport
 from movie_ros.ros import messages
 from movie_ros.ros.cell_node import CellNode
-from movie_ros.ros.node import ReportingNode, Stopping, age_s
+from movie_ros.ros.managed import ManagedNode
+from movie_ros.ros.node import age_s
 
 SILENT_AFTER_S = 1.0
 SLOW_BELOW = 0.9  # of the policy's rate
 
 
-class CameraNode(CellNode, ReportingNode):
+class CameraNode(CellNode, ManagedNode):
     def __init__(self) -> None:
         super().__init__("camera")
         cv2.setNumThreads(1)
+
+    def set_up(self) -> None:
+        self.read_cell()
         self._settings = settings = self.cell.camera
         self._intake = Intake(settings, self.observation, self.action.period_ns)
         self._lock = threading.Lock()  # a hung reader may wake up beside its successor
@@ -41,21 +45,18 @@ class CameraNode(CellNode, ReportingNode):
         self._images = self.publisher(messages.CAMERA_IMAGE)
         self._capture: Capture | None = None
         self._type = CompressedImage if settings.compressed else Image
+        if settings.info_topic:
+            self.listen(CameraInfo, settings.info_topic, self._on_info, messages.ANY_SENSOR)
         if settings.kind == "topic":
             reliability = ReliabilityPolicy.RELIABLE if settings.reliable else ReliabilityPolicy.BEST_EFFORT
             self.listen(self._type, settings.source, self._on_message, QoSProfile(depth=1, reliability=reliability))
         else:
             self._capture = Capture(settings, partial(self._offer, None), self._intake.restart)
-            self.create_timer(SILENT_AFTER_S, self._capture.watch)
-        if settings.info_topic:
-            self.listen(CameraInfo, settings.info_topic, self._on_info, messages.ANY_SENSOR)
+            self.every(SILENT_AFTER_S, self._capture.watch)
 
-    def run(self, stopping: Stopping) -> None:
-        try:
-            super().run(stopping)
-        finally:
-            if self._capture:
-                self._capture.close()
+    def tear_down(self) -> None:
+        if self._capture:
+            self._capture.close()
 
     def report(self) -> CameraReport:
         intake, silent = self._intake, time.monotonic() - self._heard_at_s > SILENT_AFTER_S
@@ -122,7 +123,7 @@ class CameraNode(CellNode, ReportingNode):
     def _offer(self, stamp_ns: int | None, decode: Callable[[], Frame]) -> None:
         with self._lock:
             self._heard_at_s = time.monotonic()
-            if due := self._intake.offer(decode, stamp_ns, self.get_clock().now().nanoseconds):
+            if self.active and (due := self._intake.offer(decode, stamp_ns, self.get_clock().now().nanoseconds)):
                 self._images.publish(messages.image_message(due[1], messages.header(due[0], "camera")))
                 self._frames, self._frame_at_s = self._frames + 1, time.monotonic()
 

@@ -12,6 +12,10 @@ from movie_ros.ros.node import ServingNode
 class CellNode(ServingNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
+        self._said_at_s: dict[str, float] = {}
+        self.read_cell()
+
+    def read_cell(self) -> None:
         source = self.parameter("camera_source", "", "Instead of the cell file's camera.source.")
         self.cell = read_cell(self.parameter("cell", "", "The cell's YAML file."), source)
         folder = Path(
@@ -20,7 +24,6 @@ class CellNode(ServingNode):
         config = read_config(folder) if (folder / CONFIG_FILE).exists() else describe(folder)
         self.observation, self.action = config.observation, config.action
         self.cell.require_model(self.observation, self.action)
-        self._said_at_s: dict[str, float] = {}
 
     def say_once(self, text: str) -> None:
         """Logs a warning when it begins, and not while it lasts."""

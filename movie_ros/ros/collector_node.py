@@ -30,7 +30,7 @@ class CollectorNode(CellNode):
         joints, size = self.cell.joints, self.action.size
         self._centre = self.action.scaled(home_positions(joints, self.action)) if joints else np.zeros(size, np.float32)
         self._noises = slow_noise(
-            self.parameter("seed", 0, "Of the exploration."), size, POSITION_NOISE_STD if joints else VELOCITY_NOISE_STD
+            self.seed_parameter("Of the exploration."), size, POSITION_NOISE_STD if joints else VELOCITY_NOISE_STD
         )
         self._pad, self._pad_at_s = Joy(), -np.inf
         self._episode, self._open = 0, False

@@ -63,7 +63,7 @@ class Director:
             elif self._phase_of(event.episode).adapts:
                 # Asked again each episode while it is off, in case a request was lost.
                 learner = self._observer.board.latest(AdaptationReport)
-                if not learner or learner.state == "off":
+                if not learner or learner.state == "frozen":
                     self._observer.enable_adaptation()
 
     def save_video(self, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,11 @@ def describe(launch_file_path: str) -> LaunchDescription:
 
 
 def _node(built: graph.Graph, spec: graph.NodeSpec) -> Node:
+    exits = count()
+
+    def on_exit(event: Any, _: Any) -> Any:
+        return Shutdown() if spec.ends_launch(event.returncode, first_start=next(exits) == 0) else None
+
     return Node(
         package="movie_ros",
         executable=spec.executable,
@@ -44,5 +50,7 @@ def _node(built: graph.Graph, spec: graph.NodeSpec) -> Node:
         parameters=[{name: ParameterValue(value, value_type=type(value)) for name, value in spec.parameters.items()}],
         additional_env=built.environment,
         output="screen",
-        on_exit=lambda event, _: Shutdown() if spec.ends_launch(event.returncode) else None,
+        on_exit=on_exit,
+        respawn=spec.respawn,
+        respawn_delay=graph.RESPAWN_DELAY_S,
     )

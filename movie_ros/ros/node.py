@@ -1,12 +1,14 @@
 """What all our nodes share: parameters, topics and the report."""
 
 import time
+import uuid
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
-from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.exceptions import InvalidParameterTypeException, NameValidationException
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import InvalidParameterTypeException, InvalidParameterValueException, NameValidationException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.publisher import Publisher
@@ -33,24 +35,44 @@ class ServingNode(Node):  # type: ignore[misc]
         super().__init__(name)
         self.spinner = SingleThreadedExecutor()
         self.spinner.add_node(self)
+        self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+
+    def start(self) -> None:
+        """Work that comes before `run`, and before the process lowers its priority."""
 
     def run(self, stopping: Stopping) -> None:
         while not stopping():
             self.spinner.spin_once(POLL_S)
 
     def parameter(self, name: str, default: Value, description: str, *, read_only: bool = True) -> Value:
-        descriptor = ParameterDescriptor(description=description, read_only=read_only)
-        try:
-            value: Value = self.declare_parameter(name, default, descriptor).value
-        except InvalidParameterTypeException:
-            raise ConfigError(f"Parameter {name!r} must be of type {type(default).__name__}.") from None
-        return value
+        return self._declared(name, default, ParameterDescriptor(description=description, read_only=read_only))
 
     def ranged_parameter(self, name: str, default: Number, limits: tuple[Number, Number], description: str) -> Number:
-        value = self.parameter(name, default, f"{description} From {limits[0]} to {limits[1]}.")
-        if not limits[0] <= value <= limits[1]:
-            raise ConfigError(f"Parameter {name!r} must be from {limits[0]} to {limits[1]}, not {value}.")
+        descriptor, (low, high) = ParameterDescriptor(description=description, read_only=True), limits
+        if isinstance(default, int):
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
+        else:
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+        try:
+            return self._declared(name, default, descriptor)
+        except InvalidParameterValueException:
+            raise ConfigError(f"Parameter {name!r} must be from {low} to {high}.") from None
+
+    def seed_parameter(self, description: str) -> int:
+        return self.ranged_parameter("seed", 0, (0, 2**31 - 1), description)
+
+    def _declared(self, name: str, default: Value, descriptor: ParameterDescriptor) -> Value:
+        try:
+            if not self.has_parameter(name):  # a lifecycle node may be configured again
+                self.declare_parameter(name, default, descriptor)
+        except InvalidParameterTypeException:
+            raise ConfigError(f"Parameter {name!r} must be of type {type(default).__name__}.") from None
+        value: Value = self.get_parameter(name).value
         return value
+
+    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+        """On the steady clock: a timer on ROS's own would sleep through a jump of the system's time."""
+        self.create_timer(period_s, callback, clock=self._steady_clock)
 
     def method_and_settings(self, config: ModelConfig) -> tuple[str, RunSettings]:
         method = self.parameter("method", "live", "The adaptation method of this run.")
@@ -101,13 +123,16 @@ class ServingNode(Node):  # type: ignore[misc]
 class ReportingNode(ServingNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        report_publisher = self.publisher(messages.REPORT)
-        self.create_timer(
-            reports.REPORT_PERIOD_S, lambda: report_publisher.publish(messages.json_message(self.report()))
-        )
+        self._report_publisher, self._instance = self.publisher(messages.REPORT), uuid.uuid4().hex[:8]
+        self.every(reports.REPORT_PERIOD_S, self.send_report)
+        self.active = True
 
     def report(self) -> reports.Report:
         raise NotImplementedError
+
+    def send_report(self) -> None:
+        report = self.report().model_copy(update={"instance": self._instance, "active": self.active})
+        self._report_publisher.publish(messages.json_message(report))
 
 
 def age_s(since_s: float | None) -> float | None:

@@ -17,14 +17,17 @@ from movie_ros.core.reports import REPORT_PERIOD_S, PolicyReport
 from movie_ros.model.folder import load_model
 from movie_ros.recording.results import Stopwatch
 from movie_ros.ros import messages
-from movie_ros.ros.node import ReportingNode, age_s
+from movie_ros.ros.managed import ManagedNode
+from movie_ros.ros.node import age_s
 
 TIMED_STEPS = 500
 
 
-class PolicyNode(ReportingNode):
+class PolicyNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("policy")
+
+    def set_up(self) -> None:
         model = load_model(self.parameter("model", "", "The model folder."))
         _, settings = self.method_and_settings(model.config)
         torch.set_num_threads(self.ranged_parameter("threads", 1, (1, MAX_THREADS), "CPU threads for planning."))
@@ -32,13 +35,14 @@ class PolicyNode(ReportingNode):
             model.with_planner(settings.planner),
             device=self.parameter("device", "auto", "auto, cpu or cuda."),
             backend=self.parameter("backend", "auto", ", ".join(BACKENDS)),
-            seed=self.parameter("seed", 0, "Seeds the planner's noise."),
+            seed=self.seed_parameter("Seeds the planner's noise."),
         )
         self._observation, self._base_hash = model.config.observation, model.base_hash()
         self._states = Timeline(model.config.action.period_ns)
         self._awaiting_state: Image | None = None
         self._acted_at_s: float | None = None
         self._offered: UInt8MultiArray | None = None
+        self._applied, self._refusing = b"", False
         self._period_s, self._stream_ends_s = model.config.action.period_s, 0.0
         self._actions = self._stops = self._swaps = self._refusals = 0
         self._step_limit = self.ranged_parameter("step_limit", 0, (0, MAX_STEPS), "Steps per policy/start; 0 is none.")
@@ -56,7 +60,7 @@ class PolicyNode(ReportingNode):
             self.subscribe(messages.ROBOT_STATE, self._on_state)
         self.offer("policy/start", self._start)
         self.offer("policy/stop", self._stop)
-        self.create_timer(REPORT_PERIOD_S, self._swap_if_idle)
+        self.every(REPORT_PERIOD_S, self._swap_if_idle)
         gc.freeze()  # a full collection of torch's objects would outlast a control period
         self.get_logger().info(f"Planning with {controller.backend} on {controller.device}.")
         if controller.warning:
@@ -82,7 +86,12 @@ class PolicyNode(ReportingNode):
             swaps=self._swaps,
             refused_weights=self._refusals,
             last_refusal=self._last_refusal,
+            refusing=self._refusing,
         )
+
+    def tear_down(self) -> None:
+        del self._controller
+        gc.unfreeze()
 
     def _start(self) -> str:
         self._steps_left = self._step_limit or math.inf
@@ -100,6 +109,8 @@ class PolicyNode(ReportingNode):
                 self._on_image(self._awaiting_state)
 
     def _on_image(self, message: Image) -> None:
+        if not self.active:
+            return
         stamp_ns, arrived_s = messages.stamp_ns(message), time.monotonic()
         if not self._steps_left:  # the controller sees a gap, and so starts the next job afresh
             self._action_publisher.publish(messages.action_message(None, message.header))
@@ -135,18 +146,19 @@ class PolicyNode(ReportingNode):
         self._swap_if_idle()
 
     def _swap_if_idle(self) -> None:
-        if time.monotonic() > self._stream_ends_s:
+        if self.active and time.monotonic() > self._stream_ends_s:
             self._swap()
 
     def _swap(self) -> None:
         message, self._offered = self._offered, None
-        if message is None:
+        # After a break in the network, DDS delivers the latched weights again.
+        if message is None or ((content := message.data.tobytes()) == self._applied and content):
             return
         try:
-            self._controller.swap(message.data.tobytes())
+            self._controller.swap(content)
         except WeightsError as error:
-            self._refusals, self._last_refusal = self._refusals + 1, str(error)
+            self._refusals, self._last_refusal, self._refusing = self._refusals + 1, str(error), True
             self.get_logger().warning(f"Keeping the current weights. {error}", throttle_duration_sec=5.0)
             return
-        self._swaps += 1
+        self._swaps, self._applied, self._refusing = self._swaps + 1, content, False
         self._weights_publisher.publish(message)

@@ -33,6 +33,7 @@ def run_node(node_class: str, *, niceness: int = 0) -> int:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = node_type()
+        node.start()
         os.nice(niceness)  # only now, or a busy machine would hold up the start
         try:
             node.run(stopping)

@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 from sensor_msgs.msg import Joy
 
-from movie_ros.core.reports import REPORT_PERIOD_S, AdaptationReport, CameraReport, RobotReport
+from movie_ros.core.reports import REPORT_PERIOD_S, AdaptationReport, CameraReport, PolicyReport, RobotReport
 from movie_ros.robots.arm import ArmMotion
 from movie_ros.robots.driver import Driver, Motion
 from movie_ros.robots.joints import JointMotion
@@ -50,8 +50,8 @@ class RobotNode(CellNode, ReportingNode):
         self.offer("robot/disable", supervisor.disable)
         self.offer("robot/clear_fault", supervisor.clear_fault)
         self.offer("robot/home", supervisor.home)
-        self.create_timer(tick_s, self._tick)
-        self.create_timer(REPORT_PERIOD_S, self._look_around)
+        self.every(tick_s, self._tick)
+        self.every(REPORT_PERIOD_S, self._look_around)
         gc.freeze()
 
     def run(self, stopping: Stopping) -> None:
@@ -95,12 +95,17 @@ class RobotNode(CellNode, ReportingNode):
         conflict, camera = None, self._board.fresh(CameraReport, time.monotonic())
         if (camera and camera.simulated) or self.count_publishers(messages.APPLIED_ACTION.name) > 1:
             conflict = "A simulation or another robot node shares our topics. Stop it, or use another namespace."
-        elif (count := self.count_publishers(messages.POLICY_ACTION.name)) > 1:
+        elif (count := self._count_commanders()) > 1:
             conflict = f"{count} nodes publish {messages.POLICY_ACTION.name}. Stop all but one."
         self._supervisor.conflict = conflict
         if learner := self._board.latest(AdaptationReport):  # a silent learner's last word stands
             lost = learner.state in ("recovering", "unrecoverable")
             self._supervisor.view_unsure = lost or bool(learner.view_shifted and learner.state != "recovered")
+
+    def _count_commanders(self) -> int:
+        listed = self.get_publishers_info_by_topic(self.resolve_topic_name(messages.POLICY_ACTION.name))
+        policies = sum(publisher.node_name == "policy" for publisher in listed)
+        return len(listed) - policies + self._board.living(PolicyReport, policies, time.monotonic())
 
     def _tick(self) -> None:
         now_s, now_ns, reading = time.monotonic(), self.get_clock().now().nanoseconds, self._driver.reading

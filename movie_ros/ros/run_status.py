@@ -4,7 +4,8 @@ from movie_ros.ros.process import run_node
 
 
 def main() -> int:
-    return run_node("movie_ros.ros.status_node:StatusNode")
+    # However many clients poll, control goes first.
+    return run_node("movie_ros.ros.status_node:StatusNode", niceness=4)
 
 
 if __name__ == "__main__":

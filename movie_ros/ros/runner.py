@@ -2,19 +2,21 @@
 
 import ctypes
 import json
+import math
 import os
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
 from movie_ros.core.errors import USER_ERROR_EXIT_CODE, ConfigError
-from movie_ros.graph import Graph, NodeSpec
+from movie_ros.graph import RESPAWN_DELAY_S, Graph, NodeSpec
 
 GRACE_S = 5.0
 PR_SET_PDEATHSIG = 1
@@ -32,7 +34,9 @@ class Runner:
         require_ros()
         self._graph, self._log = graph, log
         self._running: dict[str, tuple[NodeSpec, subprocess.Popen[bytes]]] = {}
+        self._respawn_at_s: dict[str, float] = {}
         self._ended = False
+        self.respawns: Counter[str] = Counter()
         self.failures: dict[str, int] = {}  # exit codes by node
 
     def __enter__(self) -> "Runner":
@@ -50,7 +54,7 @@ class Runner:
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(max(deadline_s - time.monotonic(), 0))
         # A node that is still starting dies of the signal itself, which is no failure.
-        self._collect(expected=(0, -signal.SIGINT))
+        self._collect(closing=True)
         self._folder.cleanup()
 
     def start(self, node: NodeSpec) -> None:
@@ -80,19 +84,27 @@ class Runner:
         return self._running[name][1]
 
     def ended(self) -> bool:
-        """Whether a required node has exited, or any node has refused its settings."""
-        self._collect(expected=(0,))
+        """Whether a node's exit has ended the launch. Call it often: it also respawns nodes."""
+        self._collect(closing=False)
+        for node in self._graph.nodes:
+            if not self._ended and time.monotonic() > self._respawn_at_s.get(node.name, math.inf):
+                del self._respawn_at_s[node.name]
+                self.respawns[node.name] += 1
+                self.start(node)
         return self._ended
 
     @property
     def exit_code(self) -> int:
         return USER_ERROR_EXIT_CODE if USER_ERROR_EXIT_CODE in self.failures.values() else int(bool(self.failures))
 
-    def _collect(self, expected: tuple[int, ...]) -> None:
+    def _collect(self, *, closing: bool) -> None:
         for node, process in list(self._running.values()):
             if (code := process.poll()) is not None:
                 del self._running[node.name]
-                self._ended |= node.ends_launch(code)
-                if code not in expected:
+                self._ended |= node.ends_launch(code, first_start=not self.respawns[node.name])
+                if node.respawn and not (closing or self._ended):
+                    self._respawn_at_s[node.name] = time.monotonic() + RESPAWN_DELAY_S
+                    print(f"The {node.name} node ended with code {code}, and will start again.", file=sys.stderr)
+                elif code and not (closing and code == -signal.SIGINT):
                     self.failures[node.name] = code
                     print(f"The {node.name} node ended with code {code}.", file=sys.stderr)

@@ -44,16 +44,17 @@ class NamedShift(Shift):
         return frame
 
 
-def parse_shift(text: str) -> NamedShift:
+def parse_shift(text: str, *, plugins: bool = True) -> NamedShift:
     # Only a plus before a letter joins shifts, so `azimuth_deg=+30` stays a number.
-    return NamedShift(text, tuple(_parse_part(part.strip()) for part in re.split(r"\+\s*(?=[A-Za-z])", text)))
+    parts = re.split(r"\+\s*(?=[A-Za-z])", text)
+    return NamedShift(text, tuple(_parse_part(part.strip(), plugins) for part in parts))
 
 
-def _parse_part(text: str) -> Shift:
+def _parse_part(text: str, plugins: bool) -> Shift:
     if text.startswith("pose:"):
         return overridden(moves.PoseOffset(), split_list(text.removeprefix("pose:")), "pose offset")
-    if not is_plugin(text):
-        return look_up("shift", text, SHIFTS, also="pose:azimuth_deg=30,... or module:Class")()
+    if not (plugins and is_plugin(text)):
+        return look_up("shift", text, SHIFTS, also="pose:azimuth_deg=30,..." + " or module:Class" * plugins)()
     if not issubclass(plugin := load_plugin("shift", text), Shift):
         raise ConfigError(f"The shift {text!r} must be a sim_bridge.Shift.")
     return plugin()

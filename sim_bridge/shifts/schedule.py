@@ -25,6 +25,10 @@ class Schedule:
     def __iter__(self) -> Iterator[NamedShift]:
         return iter([*self._changes.values(), self._first])
 
+    def hold(self, shift: NamedShift) -> None:
+        """From now on, instead of all that was planned."""
+        self._first, self._changes = shift, {}
+
     def at(self, episode: int) -> NamedShift:
         begun = [start for start in self._changes if start <= episode]
         return self._changes[max(begun)] if begun else self._first

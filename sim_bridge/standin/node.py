@@ -1,6 +1,7 @@
 """The stand-in's process: a webcam's driver, a robot's driver, and a person who lays out jobs."""
 
 import gc
+import random
 import time
 from collections import deque
 from contextlib import closing
@@ -23,6 +24,8 @@ SIZE_PX, RENDERED_PX = (640, 480), {"width_px": 112, "height_px": 84}
 FRAME_PERIOD_S, CAMERA_DELAY_S = 1 / 30, 0.06
 MAX_CATCH_UP_S = 0.1
 FAULTS = ("unplug_camera", "freeze_camera", "lose_state")
+FRAME_FAULTS = ("drop_frames", "repeat_frames", "reorder_frames", "jump_camera_clock")
+DROPPED_SHARE, CLOCK_JUMP_NS = 0.3, 3600 * 10**9
 
 
 class StandInNode(ServingNode):
@@ -44,7 +47,8 @@ class StandInNode(ServingNode):
         self._env: XArmCell | AdroitHand = env
         env.observation_spec = env.observation_spec.model_copy(update=RENDERED_PX)
         self._fault, self._jobs = "", 0
-        self._picture = Image()
+        self._picture, self._chance = Image(), random.Random(self._seed)
+        self._overtaken: Image | None = None
         self._on_the_wire: deque[tuple[float, Image]] = deque()
         self._images = self.create_publisher(Image, cell.camera.source, 2)
         self._joint_states = self.create_publisher(JointState, "/joint_states", 5)
@@ -56,7 +60,7 @@ class StandInNode(ServingNode):
         self.offer("standin/knock", knocked)
         self.offer("standin/next_job", self._next_job)
         self.offer("standin/judge", lambda: "solved" if self._env.solved else "unsolved")
-        for fault in (*FAULTS, "mend"):
+        for fault in (*FAULTS, *FRAME_FAULTS, "mend"):
             self.offer(f"standin/{fault}", lambda fault=fault: self._break(fault))  # type: ignore[misc]
 
     def run(self, stopping: Stopping) -> None:
@@ -73,11 +77,19 @@ class StandInNode(ServingNode):
                     frame_s = max(frame_s + FRAME_PERIOD_S, now_s)
                     self._on_the_wire.append((now_s + CAMERA_DELAY_S, self._captured()))
                 while self._on_the_wire and self._on_the_wire[0][0] <= now_s:
-                    if self._fault != "unplug_camera":
-                        self._images.publish(self._on_the_wire[0][1])
-                    self._on_the_wire.popleft()
+                    for picture in self._delivered(self._on_the_wire.popleft()[1]):
+                        self._images.publish(picture)
                 next_s = min(tick_s, frame_s, *(due_s for due_s, _ in self._on_the_wire))
                 self.spinner.spin_once(max(next_s - time.monotonic(), 0.0))
+
+    def _delivered(self, picture: Image) -> list[Image]:
+        overtaken, self._overtaken = self._overtaken, None
+        if self._fault == "unplug_camera" or (self._fault == "drop_frames" and self._chance.random() < DROPPED_SHARE):
+            return []
+        if self._fault == "reorder_frames":
+            self._overtaken = None if overtaken else picture
+            return [picture, overtaken] if overtaken else []
+        return [picture] * (2 if self._fault == "repeat_frames" else 1)
 
     def _move(self) -> None:
         self._body.tick()
@@ -88,7 +100,8 @@ class StandInNode(ServingNode):
             )
 
     def _captured(self) -> Image:
-        stamped, data = messages.header(self.get_clock().now().nanoseconds, "camera"), self._picture.data
+        now_ns = self.get_clock().now().nanoseconds - CLOCK_JUMP_NS * (self._fault == "jump_camera_clock")
+        stamped, data = messages.header(now_ns, "camera"), self._picture.data
         if self._fault != "freeze_camera":
             self._env.move_camera_on()
             large = cv2.resize(self._env.frame(), SIZE_PX, interpolation=cv2.INTER_NEAREST_EXACT)

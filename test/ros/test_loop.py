@@ -118,7 +118,7 @@ def test_the_demo_prints_three_rates_and_films_them(tmp_path):
     assert "/adaptation/status" in done.stdout
     result = json.loads((tmp_path / "result.json").read_text())
     assert [one["shift"] for one in result["episodes"]] == ["none", KNOCK, KNOCK, KNOCK]
-    assert (result["episodes"][1]["adaptation_state"], result["episodes"][1]["success"]) == ("off", False)
+    assert (result["episodes"][1]["adaptation_state"], result["episodes"][1]["success"]) == ("frozen", False)
     assert result["swaps"] > 0
     assert imageio.imread(tmp_path / "demo.mp4", index=20, plugin="FFMPEG").shape == (336, 768, 3)
 
