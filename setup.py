@@ -19,6 +19,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/movie_ros"]),
         (SHARE, ["package.xml"]),
+        (f"{SHARE}/hook", ["resource/command_on_path.dsv"]),  # named in colcon.pkg
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
         *((f"{SHARE}/{folder}", glob(f"{folder}/*.*")) for folder in glob("models/*-*")),
         ("lib/movie_ros", glob("libexec/*_node")),
@@ -67,8 +68,8 @@ setup(
         ],
         "dev": [
             *XARM,
-            "build",
             "colcon-bash",
+            "colcon-metadata",
             "colcon-ros",
             "dask[distributed]",
             "httpx",

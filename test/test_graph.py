@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from movie_ros import MovieRosError, graph
+from movie_ros.api.port import read_token
+from support import EXAMPLES
 
 LAUNCH_FOLDER = Path(__file__).parents[1] / "launch"
 
@@ -82,6 +84,27 @@ def test_the_adaptation_node_alone_joins_the_shells_domain():
 def test_a_bad_argument_says_what_would_work(raw, message):
     with pytest.raises(MovieRosError, match=message):
         build(**raw)
+
+
+def test_a_robots_nodes_respawn_and_only_a_first_refusal_ends_its_launch():
+    nodes = build("robot.launch.py", task="xarm-reach", cell=str(EXAMPLES / "cells/realsense_xarm7.yaml")).nodes
+    assert {node.name for node in nodes if node.respawn} == {"camera", "robot", "policy", "adaptation", "status"}
+    for node in nodes:
+        assert [node.ends_launch(-9), node.ends_launch(2), node.ends_launch(2, first_start=False)] == [0, 1, 0]
+    assert [node.name for node in build(respawn=True).nodes if node.ends_launch(0)] == ["camera"]
+
+
+def test_any_address_but_loopback_needs_a_sound_token(tmp_path):
+    with pytest.raises(MovieRosError, match="needs a token"):
+        build(host="0.0.0.0")
+    file = tmp_path / "token"
+    for content in (b"", b"short", b"two words of sufficient length", "0123456789abcdef".encode("utf-16")):
+        file.write_bytes(content)
+        with pytest.raises(MovieRosError, match="16 to 256"):
+            build(token_file=str(file))
+    file.write_bytes(b"\xef\xbb\xbf0123456789abcdef\r\n")
+    assert read_token("0.0.0.0", str(file)) == "0123456789abcdef"
+    assert "0123456789abcdef" not in repr(build(token_file=str(file)))
 
 
 def test_a_busy_port_is_found_before_anything_starts():

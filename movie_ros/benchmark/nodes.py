@@ -9,35 +9,40 @@ from contextlib import closing
 from pathlib import Path
 
 from movie_ros import graph
+from movie_ros.benchmark.clients import polling
 from movie_ros.core.errors import ConfigError
-from movie_ros.core.reports import PolicyReport
+from movie_ros.core.reports import PolicyReport, StatusReport
 from movie_ros.recording.results import RunResult
 from movie_ros.ros.observer import Observer
 from movie_ros.ros.runner import Runner
 
 
-def time_nodes(arguments: Mapping[str, object]) -> dict[str, object]:
+def time_nodes(arguments: Mapping[str, object], clients: int = 0) -> dict[str, object]:
     """`arguments` are those of `sim.launch.py`."""
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         out = Path(folder, "result.json")
-        built = graph.build("sim.launch.py", {**arguments, "port": 0, "out": str(out)})
-        launched_s, memory_mb = time.monotonic(), 0.0
+        built = graph.build("sim.launch.py", {**arguments, "port": 0, "data_dir": folder, "out": str(out)})
+        launched_s, peak_mb = time.monotonic(), 0.0
         with Runner(built, log) as runner:
             with closing(Observer(built)) as observer:
                 while not (observer.board.latest(PolicyReport) or runner.ended()):
                     observer.spin_once()
-            ready_s = time.monotonic() - launched_s
+                ready_s = time.monotonic() - launched_s
+                while not ((status := observer.board.latest(StatusReport)) or runner.ended()):
+                    observer.spin_once()
             if not runner.ended():
                 _share_cores(runner)
-            while not runner.ended():
-                memory_mb = max(memory_mb, _peak_memory_mb(runner.process("policy").pid))
-                time.sleep(1)
+            with polling(status.url if status else "", clients) as answered:
+                while not runner.ended():
+                    peak_mb = max(peak_mb, memory_mb(runner.process("policy").pid, "VmHWM"))
+                    time.sleep(1)
         result = RunResult.model_validate_json(out.read_bytes()) if out.exists() else None
         if runner.failures or not (result and result.timing):
             log.seek(0)
             raise ConfigError(f"The nodes did not finish:\n{log.read().decode(errors='replace')}")
     counts = {"backend": result.settings["backend"], "updates": result.updates, "swaps": result.swaps}
-    return {**counts, **result.timing.model_dump(), "ready_s": round(ready_s, 1), "policy_memory_mb": round(memory_mb)}
+    counts |= {"requests": len(answered), "unanswered_requests": answered.count(False)}
+    return {**counts, **result.timing.model_dump(), "ready_s": round(ready_s, 1), "policy_memory_mb": round(peak_mb)}
 
 
 def _share_cores(runner: Runner) -> None:
@@ -50,6 +55,6 @@ def _share_cores(runner: Runner) -> None:
                 os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
 
 
-def _peak_memory_mb(pid: int) -> float:
-    found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())  # a process that has ended has none
+def memory_mb(pid: int, kind: str = "VmRSS") -> float:
+    found = re.search(rf"{kind}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())  # a process that has ended has none
     return int(found[1]) * 1024 / 1e6 if found else 0.0

@@ -16,6 +16,7 @@ from movie_ros.ros.runner import require_ros
 from sim_bridge.tasks import make_env
 
 SHORT_WORK_ROUNDS = 10  # times as many, for work that takes milliseconds
+CLIENTS = 50
 SWAPPING = {"method": "movie", "settings": "updates_per_step=1,batch=1"}  # new weights at nearly every step
 
 
@@ -58,6 +59,8 @@ def speed(
                 figures["nodes"][name] = _through_nodes(name, steps, device, {"shift": KNOCK})
             if steps and number == 0:
                 figures["nodes"][f"{name}, swapping"] = _through_nodes(name, steps // 5, device, SWAPPING)
+                polled = _through_nodes(name, steps // 2, device, {"shift": KNOCK}, CLIENTS)
+                figures["nodes"][f"{name}, {CLIENTS} clients"] = polled
             show("shipped models", (number + 1) / len(models), name)
     text = json.dumps(figures, indent=1)
     print(text)
@@ -67,9 +70,11 @@ def speed(
         raise SystemExit("A check failed. " + " ".join(failed))
 
 
-def _through_nodes(task: str, steps: int, device: str, arguments: dict[str, str]) -> dict[str, object]:
+def _through_nodes(
+    task: str, steps: int, device: str, arguments: dict[str, str], clients: int = 0
+) -> dict[str, object]:
     from movie_ros.benchmark.nodes import time_nodes
 
     with closing(make_env(task)) as env:
         episodes = max(math.ceil(steps / env.episode_steps), 1)
-    return time_nodes({"task": task, "episodes": episodes, "device": device, **arguments})
+    return time_nodes({"task": task, "episodes": episodes, "device": device, **arguments}, clients)

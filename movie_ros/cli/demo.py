@@ -52,7 +52,7 @@ def demo(
             while not (stopping() or runner.ended() or director.status_url):
                 director.advance(lambda *_: None)
             if director.status_url:
-                print(f"Status: {director.status_url}", flush=True)
+                print(f"Dashboard: {director.status_url}/\nStatus: {director.status_url}/adaptation/status", flush=True)
             with progress_display() as show:
                 while not (stopping() or runner.ended()):
                     director.advance(show)
@@ -65,5 +65,5 @@ def demo(
                 print(f"{phase.title + ':':36} {sum(done) / len(done):4.0%} success ({sum(done)} of {len(done)})")
         if director.successes(phases[0]):
             director.save_video(video)
-            print(f"Video: {video}\nResults: {results}\nStatus, while the nodes ran: {director.status_url}")
+            print(f"Video: {video}\nResults: {results}\nThe dashboard and status ended with the nodes.")
     raise typer.Exit(runner.exit_code or (130 if stopping() else 0))

@@ -44,7 +44,7 @@ class Director:
     @property
     def status_url(self) -> str | None:
         report = self._observer.board.latest(StatusReport)
-        return f"{report.url}/adaptation/status" if report else None
+        return report.url if report else None
 
     def successes(self, phase: Phase) -> list[bool]:
         return [bool(end.success) for end in self._events("end") if end.episode in phase.episodes]

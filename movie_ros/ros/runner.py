@@ -53,7 +53,7 @@ class Runner:
             for _node, process in self._running.values():
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(max(deadline_s - time.monotonic(), 0))
-        # A node that is still starting dies of the signal itself, which is no failure.
+        # A node that is still starting, or already exiting, dies of the signal itself, which is no failure.
         self._collect(closing=True)
         self._folder.cleanup()
 
@@ -105,6 +105,6 @@ class Runner:
                 if node.respawn and not (closing or self._ended):
                     self._respawn_at_s[node.name] = time.monotonic() + RESPAWN_DELAY_S
                     print(f"The {node.name} node ended with code {code}, and will start again.", file=sys.stderr)
-                elif code and not (closing and code == -signal.SIGINT):
+                elif code and not (closing and -code in (signal.SIGINT, signal.SIGTERM)):
                     self.failures[node.name] = code
                     print(f"The {node.name} node ended with code {code}.", file=sys.stderr)

@@ -113,7 +113,10 @@ class Operator:
 
 @contextmanager
 def rehearsing(
-    arguments: Mapping[str, object], shift: str = "none", log: IO[bytes] | None = None
+    arguments: Mapping[str, object],
+    shift: str = "none",
+    log: IO[bytes] | None = None,
+    environment: Mapping[str, str] | None = None,
 ) -> Iterator[Operator]:
     """`arguments` are those of `robot.launch.py`. It always runs in a private domain, on this host alone."""
     task = str(arguments["task"])
@@ -125,7 +128,8 @@ def rehearsing(
     parameters = built.arguments.model_dump(include={"task", "cell", "seed"}) | {"shift": shift}
     standin = graph.NodeSpec("standin", "", "sim_bridge.standin", parameters, required=True)
     built = replace(built, nodes=[*built.nodes, standin])
-    with closing(Observer(built)) as observer, Runner(built, log) as runner:
+    started = replace(built, environment={**built.environment, **(environment or {})})
+    with closing(Observer(built)) as observer, Runner(started, log) as runner:
         operator, board = Operator(built, runner, observer), observer.board
         operator.wait(
             lambda: board.latest(PolicyReport) and (one := board.latest(AdaptationReport)) and one.state != "starting",

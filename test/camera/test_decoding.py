@@ -126,3 +126,16 @@ def test_a_lens_puts_a_point_back_where_a_pinhole_would_see_it():
         Lens(160, 120, "plumb_bob", [0] * 9, [0] * 5)
     with pytest.raises(FrameError, match="Calibrate at this size"):
         Lens(320, 240, "equidistant", matrix, [0] * 4).undistorted(picture)
+
+
+@pytest.mark.parametrize("encoding", ["rgb8", "bgr8", "rgba8", "bgra8", "bgr16", "yuv422", "bayer_rggb8"])
+def test_cv_bridge_gives_the_same_picture(encoding):
+    try:
+        from cv_bridge import CvBridge
+    except (ImportError, AttributeError):  # the second, when it was built for another NumPy
+        pytest.skip("cv_bridge does not import here")
+    samples = samples_of(encoding).astype("<u2") * 257 if encoding.endswith("16") else samples_of(encoding)
+    message = CvBridge().cv2_to_imgmsg(np.ascontiguousarray(samples).reshape(HEIGHT, WIDTH, -1))
+    message.encoding = encoding
+    ours = decode_raw(message.data, WIDTH, HEIGHT, message.step, encoding, message.is_bigendian)
+    np.testing.assert_allclose(ours[INSIDE].astype(int), CvBridge().imgmsg_to_cv2(message, "rgb8")[INSIDE], atol=2)

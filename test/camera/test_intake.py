@@ -116,3 +116,10 @@ def test_a_device_that_fails_and_then_hangs_is_opened_again(monkeypatch):
 def test_a_fixed_exposure_turns_the_automatic_one_off_first():
     found = capture.device_properties(CameraSettings(source=0, exposure_s=0.008))
     assert list(found.items()) == [(cv2.CAP_PROP_AUTO_EXPOSURE, 1), (cv2.CAP_PROP_EXPOSURE, 80)]
+
+
+def test_a_picture_that_was_overtaken_is_dropped():
+    camera, now_ns = intake(), START_NS + 3 * PERIOD_NS
+    assert camera.offer(lambda: picture(2), START_NS + PERIOD_NS, now_ns)
+    assert not camera.offer(lambda: picture(1), START_NS, now_ns + PERIOD_NS)
+    assert "after a newer one" in camera.last_drop

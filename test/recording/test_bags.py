@@ -6,7 +6,7 @@ from rosbags import rosbag2
 
 from movie_ros import ConfigError
 from movie_ros.cli.demo import KNOCK
-from movie_ros.recording.bags import BagWriter, read_bag, typestore
+from movie_ros.recording.bags import BagWriter, read_bag, require_fresh, typestore
 from movie_ros.recording.episodes import Description, begin_folder, read_episodes
 from movie_ros.recording.playback import APPLIED, EPISODE, IMAGE, STATE, TYPES, read_transitions
 from movie_ros.recording.results import EpisodeEvent
@@ -70,7 +70,9 @@ def test_another_reader_opens_our_bag_and_a_second_one_never_replaces_it(episode
         found = [(connection.topic, stamp_ns, bytes(content)) for connection, stamp_ns, content in reader.messages()]
         assert (sorted(found), reader.message_count) == (sorted(sent), len(sent))
     with pytest.raises(ConfigError, match="already holds a recording"):
-        our_bag(tmp_path / "ré cord", sent)
+        require_fresh(tmp_path / "ré cord")
+    our_bag(tmp_path / "ré cord", sent)  # as a respawned recorder does
+    assert list(read_bag(tmp_path / "ré cord")).count((sent[0][0], sent[0][2])) == 2
 
 
 @pytest.mark.parametrize("storage", rosbag2.StoragePlugin)

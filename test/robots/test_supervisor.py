@@ -214,3 +214,10 @@ def test_while_the_view_is_shifted_it_slows_or_circles_and_still_shows_motion(ch
     rig.enable([1, 0]).run(1.5)
     assert 0.35 * np.linalg.norm(rig.applied) == pytest.approx(speed_m_s, rel=0.1)
     assert (np.linalg.norm(rig.place - [0.4, 0, 0.1]) > 0.05) == goes_far
+
+
+def test_a_stall_of_its_own_latches_although_the_queued_inputs_look_fresh():
+    rig = Rig().enable([1, 0]).run(0.2)
+    rig.ticks += 20
+    assert "held up" in rig.run(0.02).supervisor.fault
+    assert not rig.sent[-1][:3].any()

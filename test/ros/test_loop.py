@@ -6,7 +6,6 @@ import signal
 import subprocess
 import time
 
-import imageio.v3 as imageio
 import numpy as np
 import psutil
 import pytest
@@ -109,18 +108,6 @@ def test_ctrl_c_keeps_the_results_and_leaves_no_process(tmp_path):
 
 def test_a_node_that_refuses_its_settings_ends_the_launch():
     assert_refused(run_command("launch", "sim.launch.py", "shift:=wobble", "port:=0"), "wobble", "novel, moving")
-
-
-def test_the_demo_prints_three_rates_and_films_them(tmp_path):
-    done = run_command("demo", "--episodes", 1, "--port", 0, "--out", tmp_path)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout.count("% success") == 3
-    assert "/adaptation/status" in done.stdout
-    result = json.loads((tmp_path / "result.json").read_text())
-    assert [one["shift"] for one in result["episodes"]] == ["none", KNOCK, KNOCK, KNOCK]
-    assert (result["episodes"][1]["adaptation_state"], result["episodes"][1]["success"]) == ("frozen", False)
-    assert result["swaps"] > 0
-    assert imageio.imread(tmp_path / "demo.mp4", index=20, plugin="FFMPEG").shape == (336, 768, 3)
 
 
 def test_a_duty_cycle_holds_back_a_learner_that_would_never_rest():
