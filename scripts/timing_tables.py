@@ -1,4 +1,4 @@
-"""The tables that come from `bench speed` and `rehearse`."""
+"""The tables that come from the real nodes, and from `bench speed`."""
 
 import json
 from pathlib import Path
@@ -77,3 +77,39 @@ def stops_table() -> str:
     arm, hand = (_read(f"rehearsal/{name}")["stops"] for name in ("arm", "hand"))
     rows = [[fault.replace("_", " "), *(str(one[fault]["time_ms"]) for one in (arm, hand))] for fault in arm]
     return markdown_table(["Until the stop command, ms", "Arm", "Hand"], rows)
+
+
+def collected_table() -> str:
+    episodes, jobs = _read("collected/episodes"), _read("collected/jobs")["solved"]
+    row = [episodes["episodes"], episodes["robot_minutes"], round(_read("collected/model")["training"]["cpu_minutes"])]
+    header = ["Episodes", "Robot minutes", "Training, CPU minutes", "Jobs solved", "After shift `novel`"]
+    return markdown_table(header, [[*map(str, row), *(f"{sum(one)} of {len(one)}" for one in jobs.values())]])
+
+
+def faults_table() -> str:
+    rows = [
+        [
+            name.replace("_", " "),
+            "; ".join(found["unsafe"] + found["lost"]) or "none",
+            found["health"],
+            *("" if found[key] is None else f"{found[key]:.1f}" for key in ("told_s", "back_s")),
+            found["robot"],
+        ]
+        for name, found in _read("faults")["faults"].items()
+    ]
+    header = ["Fault", "Unsafe or lost", "`/health`", "Told after, s", "Reconnected after, s", "The robot is then"]
+    return markdown_table(header, rows)
+
+
+def soak_table() -> str:
+    nodes = {"policy": "Policy, MB", "adaptation": "Adaptation", "status": "Status", "camera": "Simulator"}
+    rows = [
+        [
+            f"{window['minute']:.0f}",
+            str(window["swaps"]),
+            *(f"{window[key]:.1f}" for key in ("step_p50_ms", "step_p99_ms")),
+            *(f"{window['memory_mb'][node]:.0f}" for node in nodes),
+        ]
+        for window in _read("soak")["windows"]
+    ]
+    return markdown_table(["Minute", "Swaps", "p50, ms", "p99, ms", *nodes.values()], rows)

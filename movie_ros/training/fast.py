@@ -88,7 +88,8 @@ def _learned_worlds(
     """A planner exploits a model that has seen only the teacher, so the model learns from the planner too."""
 
     def fit(updates: int, net: StateModel, progress: Progress) -> None:
-        lessons = Lessons(data, step_weights(data["successes"]), torch.ones(len(data["states"])), misreading_std)
+        scaled = data | {"rewards": recipe.reward_scale * data["rewards"]}
+        lessons = Lessons(scaled, step_weights(data["successes"]), torch.ones(len(data["states"])), misreading_std)
         fit_world(net, lessons, config, updates, progress)
 
     def practise(seeds: list[int], progress: Progress) -> Experience:

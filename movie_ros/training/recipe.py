@@ -24,6 +24,7 @@ class RecordedRecipe(PreparingRecipe):
 class FastRecipe(RecordedRecipe):
     teacher_episodes: PositiveInt = 1200
     action_noise: PositiveFloat = 1.0  # scales the noise that varies the episodes
+    reward_scale: PositiveFloat = 1.0  # large values would swamp the losses of the other heads
     planner_rounds: PositiveInt = 2
     planner_episodes: PositiveInt = 120  # per round
     # How much of the pull to the policy head those episodes keep. A hand with none only flails.
