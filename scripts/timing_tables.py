@@ -14,7 +14,12 @@ TARGETS = {
     "plan_gpu": "10",
     "adapt_gpu": "5",
 }
-REHEARSALS = {"arm": "reach", "slow_arm": "reach, capped at 0.1 m/s", "hand": "door"}
+REHEARSALS = {
+    "arm": "reach",
+    "slow_arm": "reach, capped at 0.1 m/s",
+    "held_arm": "reach, with `hold`",
+    "hand": "door",
+}
 
 
 def _read(name: str) -> Any:
@@ -77,6 +82,11 @@ def stops_table() -> str:
     arm, hand = (_read(f"rehearsal/{name}")["stops"] for name in ("arm", "hand"))
     rows = [[fault.replace("_", " "), *(str(one[fault]["time_ms"]) for one in (arm, hand))] for fault in arm]
     return markdown_table(["Until the stop command, ms", "Arm", "Hand"], rows)
+
+
+def backlog_table() -> str:
+    rows = [[f"`{encoding}`", *(f"{one:.0f}" for one in row.values())] for encoding, row in _read("backlog").items()]
+    return markdown_table(["1080p at 30 Hz", "Frames out, Hz", "Their age in the first 5 s, ms", "In the last"], rows)
 
 
 def collected_table() -> str:
