@@ -25,7 +25,7 @@ class FastRecipe(RecordedRecipe):
     teacher_episodes: PositiveInt = 1200
     action_noise: PositiveFloat = 1.0  # scales the noise that varies the episodes
     reward_scale: PositiveFloat = 1.0  # large values would swamp the losses of the other heads
-    planner_rounds: PositiveInt = 2
+    planner_rounds: NonNegativeInt = 2
     planner_episodes: PositiveInt = 120  # per round
     # How much of the pull to the policy head those episodes keep. A hand with none only flails.
     practice_prior: float = Field(default=0.0, ge=0, le=1)

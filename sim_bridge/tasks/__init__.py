@@ -49,7 +49,8 @@ TASKS = {
     "xarm-hammer": _xarm("hammer", "Hammer", action_noise=0.5, camera_range=0.8),
     "adroit-door": _adroit("Door"),
     "adroit-hammer": _adroit("Hammer"),
-    "adroit-pen": _adroit("Pen", action_noise=0.2, reward_scale=0.1, teacher_episodes=1500, planner_episodes=300),
+    # Refitting on the planner's episodes cuts the pen's score to a third.
+    "adroit-pen": _adroit("Pen", action_noise=0.2, reward_scale=0.1, teacher_episodes=1200, planner_rounds=0),
 }
 
 
