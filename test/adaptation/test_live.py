@@ -93,8 +93,8 @@ def plain_model():
 
 @pytest.mark.parametrize("shift", ["pose:fov_deg=70", "pose:roll_deg=45"])
 def test_with_nothing_prepared_it_learns_a_warp(shift, plain_model):
-    first, *_, last = feed(live(plain_model), stream(shift, episodes=6))
-    assert latent_error(plain_model, last, shift) < 0.85 * latent_error(plain_model, first, shift)
+    first, *_, last = feed(live(plain_model), stream(shift, episodes=12))
+    assert latent_error(plain_model, last, shift) < 0.8 * latent_error(plain_model, first, shift)
 
 
 @pytest.mark.parametrize("shift", ["moving", "shaking"])
