@@ -49,7 +49,7 @@ class Learner:
             self._transitions += 1
             if self._monitor:
                 self._monitor.observe(transition.after.stack[-1])
-                self._method.view_shifted = self._monitor.shifted
+                self._method.view_shifted, self._method.view_shift_px = self._monitor.shifted, self._monitor.shift_px
             if self.enabled:
                 self._updates_due = self._method.observe(transition)
 
@@ -115,7 +115,7 @@ class Learner:
             published_version=self.version,
             rollbacks=self._past_rollbacks + self._method.rollbacks,
             view_shifted=self._method.view_shifted,
-            view_shift_px=self._monitor.shift_px if self._monitor else None,
+            view_shift_px=self._method.view_shift_px,
             cpu_s=round(self._cpu_s, 3),
         )
 
@@ -127,7 +127,7 @@ class Learner:
 
     def _start_again(self) -> None:
         old, self._method = self._method, self._new_method()
-        self._method.view_shifted = old.view_shifted
+        self._method.view_shifted, self._method.view_shift_px = old.view_shifted, old.view_shift_px
         self._past_rollbacks += old.rollbacks
         self._updates_due, self._kept_at_transitions = 0, -math.inf
 

@@ -8,6 +8,7 @@ import numpy as np
 from movie_ros.adaptation.buffer import Batch, Span, SpanCutter
 from movie_ros.adaptation.guard import LOST_ABOVE, MIN_TRIALS, WAKE_ABOVE, Guard
 from movie_ros.adaptation.method import Method
+from movie_ros.adaptation.monitor import SHIFTED_ABOVE
 from movie_ros.adaptation.objective import SPAN_STEPS, UNPREPARED_SPAN_STEPS, Objective, shows_motion
 from movie_ros.adaptation.pacing import Pacing
 from movie_ros.adaptation.pictures import camera_moves, picture_fault, remounting_advice
@@ -23,6 +24,7 @@ HELD_OUT_SPANS = 8
 GIVE_UP_AFTER_SEARCHES = 4
 # Without a localiser, a warp for a moving camera can lower the loss and still misplace a goal.
 MOVING_CAMERA = "The camera is moving, and this model cannot follow it. Fix the camera, or run `movie-ros prepare`."
+UNTRIED_VIEW = "The view has changed. The robot must move before anything shows whether it is understood."
 STILL_TRIALS = 4
 
 
@@ -39,6 +41,8 @@ class Live(Method):
         self._cutter = SpanCutter(SPAN_STEPS if self._prepared else UNPREPARED_SPAN_STEPS)
         self._held_out: deque[Span] = deque(maxlen=HELD_OUT_SPANS)
         self._camera_moved: deque[bool] = deque(maxlen=STILL_TRIALS)
+        self._tried_shifts_px: deque[float] = deque([0.0], maxlen=STILL_TRIALS)
+        self._same_view_px = SHIFTED_ABOVE * model.config.observation.width_px / 2
         self._failed_searches, self._advice = 0, ""
         self._work = self._work_forever()
         self.state = "waiting"
@@ -82,6 +86,7 @@ class Live(Method):
         guard, published, buffer = self._guard, self._guard.incumbent, self._school.buffer
         jumped = guard.judge(Batch.of(self._held_out, self._device), list(self._school.students.values()))
         self._pacing.note_trial(eventful=jumped or guard.incumbent is not published)
+        self._tried_shifts_px.append(self.view_shift_px or 0.0)
         if jumped:  # what was seen before is now misleading
             buffer.clear()
             self._work = self._work_forever()
@@ -107,8 +112,18 @@ class Live(Method):
             self.state = "recovering"
         elif not shifted:
             self.state = "steady"
+        elif self._view_is_untried():
+            self.state, self.reason = "recovering", UNTRIED_VIEW
         else:
             self.state = "recovered" if incumbent.trials >= MIN_TRIALS else "recovering"
+
+    def _view_is_untried(self) -> bool:
+        """A low loss says nothing of a camera that has moved since, as one does that is knocked between jobs."""
+        if self.view_shift_px is None:
+            return False
+        tried_px, margin_px = self._tried_shifts_px, self._same_view_px
+        familiar = min(tried_px) - margin_px <= self.view_shift_px <= max(tried_px) + margin_px
+        return not familiar and (self._pacing.idle or max(tried_px) <= margin_px)
 
     def _work_forever(self) -> Iterator[None]:
         while True:

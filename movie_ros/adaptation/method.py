@@ -23,7 +23,9 @@ class Method:
     loss: float | None = None
     rollbacks = 0
 
-    view_shifted: bool | None = None  # kept up to date by the learner
+    # The learner keeps these two up to date.
+    view_shifted: bool | None = None
+    view_shift_px: float | None = None
 
     def __init__(self, model: Model, settings: Any, rng: np.random.Generator, device: str) -> None:
         self._proposal: Eyes | None = None

@@ -5,7 +5,7 @@ import re
 import tempfile
 import time
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from movie_ros import graph
@@ -30,7 +30,7 @@ def time_nodes(arguments: Mapping[str, object], clients: int = 0) -> dict[str, o
                 ready_s = time.monotonic() - launched_s
                 while not ((status := observer.board.latest(StatusReport)) or runner.ended()):
                     observer.spin_once()
-            if not runner.ended():
+            with suppress(KeyError):  # a node has ended, and the log will say why
                 _share_cores(runner)
             with polling(status.url if status else "", clients) as answered:
                 while not runner.ended():

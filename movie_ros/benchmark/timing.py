@@ -25,6 +25,11 @@ def in_turns(works: Mapping[str, Work], rounds: int) -> dict[str, Figures]:
     }
 
 
+class _Product(torch.nn.Linear):
+    def forward(self, rows: torch.Tensor) -> tuple[torch.Tensor]:  # type: ignore[override]
+        return (super().forward(rows),)
+
+
 def square_products(device: str) -> tuple[dict[str, Work], float]:
     """One large fp32 product in each library that can run it, and its GFLOP. The fastest gives the machine's peak."""
     side = PEAK_SIDES[device]
@@ -34,6 +39,6 @@ def square_products(device: str) -> tuple[dict[str, Work], float]:
         from movie_ros.model.onnx import OnnxSession
 
         rows = {"rows": matrix.numpy()}
-        session = OnnxSession(torch.nn.Linear(side, side, bias=False), rows, device, "peak")
+        session = OnnxSession(_Product(side, side, bias=False), rows, device, "peak")
         works["onnx"] = lambda: session(rows)
     return works, 2 * side**3 / 1e9

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -75,6 +76,21 @@ def test_it_recovers_from_a_knock_that_defeats_the_warm_start_and_rolls_back(rea
     assert [Packet.from_bytes(packet).header.version for packet in packets] == list(range(1, len(packets) + 1))
     assert learner.report().state == "steady"
     assert learner.report().rollbacks > 0
+
+
+@pytest.mark.parametrize(("before", "state"), [("none", "steady"), ("fov", "recovered")])
+def test_a_knock_while_the_arm_rests_is_not_called_recovered(before, state, reach_model):
+    def resting(shift):
+        ends = [step.after for step in stream(shift)[40:50]] * 5
+        return [Transition(a, np.zeros(2, np.float32), replace(b, state=a.state)) for a, b in pairwise(ends)]
+
+    learner = live(reach_model)
+    feed(learner, stream(before) + resting(before))
+    assert learner.report().state == state
+    feed(learner, resting(KNOCK))
+    assert (learner.report().state, "must move" in learner.report().reason) == ("recovering", True)
+    feed(learner, stream(KNOCK))
+    assert learner.report().state == "recovered"
 
 
 def test_a_learner_with_time_for_one_update_in_five_steps_still_recovers(reach_model):

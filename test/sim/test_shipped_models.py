@@ -15,8 +15,9 @@ def test_planning_solves_the_task_and_needs_the_learned_dynamics(task):
 
 @pytest.mark.parametrize("task", sorted(shipped_models().keys() - {"xarm-reach", "xarm-push"}))
 def test_the_other_models_work_under_a_shift_with_live(task):
-    episodes = evaluate(task, shift="novel", method="live", episodes=3).episodes
-    assert sum(episode.success_any for episode in episodes) >= (1 if task == "adroit-pen" else 2)
+    count = 10 if task == "adroit-pen" else 3  # it solves only half
+    episodes = evaluate(task, shift="novel", method="live", episodes=count).episodes
+    assert sum(episode.success_any for episode in episodes) >= 2
 
 
 def test_a_frozen_image_blinds_the_policy():

@@ -99,7 +99,7 @@ def test_a_killed_run_resumes_to_the_same_model(recipe, tmp_path, monkeypatch):
     options = {"task": "xarm-reach", "recipe": recipe, "overrides": settings}
     if recipe == "modem":
         options["data"] = tmp_path / "shown"
-        collect("xarm-reach", options["data"], episodes=1)
+        collect(options["data"], "xarm-reach", episodes=1)
     train(out=tmp_path / "whole", **options)
     with monkeypatch.context() as patch:
         patch.setattr(trainer, "measure", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))

@@ -19,7 +19,7 @@ TINY = [f"{stage}_updates=3" for stage in ("localiser", "encoder", "world")]
 def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("episodes")
     for _ in range(2):
-        collect("xarm-reach", folder, episodes=2)
+        collect(folder, "xarm-reach", episodes=2)
     return folder
 
 
