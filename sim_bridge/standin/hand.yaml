@@ -4,12 +4,12 @@ camera:
   reliable: true
 joints:
   preset: shadow_right
-  map:
-    ARTz: {name: ARTz, topic: /arm_controller/joint_trajectory, low: -0.3, high: 0.5}
-    ARRx: {name: ARRx, topic: /arm_controller/joint_trajectory, low: -0.75, high: 0.75}
-    ARRy: {name: ARRy, topic: /arm_controller/joint_trajectory, low: -0.75, high: 0.75}
-    ARRz: {name: ARRz, topic: /arm_controller/joint_trajectory, low: -1.0, high: 2.0}
+  map:    # the door's policy aims past these joints' stops, to push harder
+    ARTz: {name: ARTz, topic: /arm_controller/joint_trajectory, low: -0.75, high: 1.25}
+    ARRx: {name: ARRx, topic: /arm_controller/joint_trajectory, low: -1.875, high: 1.875}
+    ARRy: {name: ARRy, topic: /arm_controller/joint_trajectory, low: -1.875, high: 1.875}
+    ARRz: {name: ARRz, topic: /arm_controller/joint_trajectory, low: -2.5, high: 5.0}
   # The simulated policies move far faster than a real hand should.
-  speed_per_s: 20
-  acceleration_per_s2: 2000
+  speed_per_s: 50
+  acceleration_per_s2: 5000
   slow_per_s: 2

@@ -39,6 +39,15 @@ def test_the_pen_succeeds_when_gymnasium_robotics_says_so():
         assert verdicts[0] > verdicts[-1]
 
 
+def test_the_forearm_goes_where_the_action_says_in_its_units(door):
+    door.reset(0)
+    targets = np.zeros(28)
+    targets[3] = 0.5  # a roll, which gravity hardly loads
+    for _ in range(60):
+        door.step(door.action_spec.scaled(targets))
+    assert door.robot_state()[3] == pytest.approx(0.5, abs=0.03)
+
+
 @pytest.mark.parametrize("stop", [None, np.full(28, np.nan, np.float32)])
 def test_a_stop_holds_the_last_target_and_not_mid_range(door, stop):
     door.reset(0)

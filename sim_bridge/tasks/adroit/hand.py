@@ -56,10 +56,12 @@ class AdroitHand(Scene):
         channels = tuple(map(_channel, self._joints)) + self.extra_channels
         self.observation_spec = ObservationSpec(height_px=84, width_px=84, state=channels, state_is_input=True)
         driven = (_channel(model.joint(index)) for index in model.actuator_trnid[:, 0])
+        # The forearm's servos settle at 2.5 times their control value, and an axis names where its joint will go.
+        targets = model.actuator_ctrlrange * -model.actuator_gainprm[:, :1] / model.actuator_biasprm[:, 1:2]
         self.action_spec = ActionSpec(
             axes=tuple(
                 Axis(name=joint.name, unit=joint.unit, low=low, high=high)
-                for joint, (low, high) in zip(driven, model.actuator_ctrlrange, strict=True)
+                for joint, (low, high) in zip(driven, targets, strict=True)
             ),
             period_s=round(ACTION_REPEAT * self._env.dt, 6),
             stop="hold",
