@@ -62,11 +62,12 @@ def nodes_table() -> str:
             *_times(run, 1),
             f"{run['missed_periods']} of {run['frames']}",
             *(str(run[key]) for key in ("swaps", "ready_s", "policy_memory_mb")),
+            f"{run['stolen_share']:.0%}",
         ]
         for name, run in _read("speed")["nodes"].items()
     ]
     header = ["Frame to action", "p50, ms", "p99, ms", "Periods missed", "Swaps", "Ready after, s", "Policy node, MB"]
-    return markdown_table(header, rows)
+    return markdown_table([*header, "CPU taken by the host"], rows)
 
 
 def rehearsal_table() -> str:

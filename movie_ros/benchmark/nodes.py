@@ -22,7 +22,7 @@ def time_nodes(arguments: Mapping[str, object], clients: int = 0) -> dict[str, o
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         out = Path(folder, "result.json")
         built = graph.build("sim.launch.py", {**arguments, "port": 0, "data_dir": folder, "out": str(out)})
-        launched_s, peak_mb = time.monotonic(), 0.0
+        launched_s, stolen_s, peak_mb = time.monotonic(), _stolen_s(), 0.0
         with Runner(built, log) as runner:
             with closing(Observer(built)) as observer:
                 while not (observer.board.latest(PolicyReport) or runner.ended()):
@@ -42,6 +42,7 @@ def time_nodes(arguments: Mapping[str, object], clients: int = 0) -> dict[str, o
             raise ConfigError(f"The nodes did not finish:\n{log.read().decode(errors='replace')}")
     counts = {"backend": result.settings["backend"], "updates": result.updates, "swaps": result.swaps}
     counts |= {"requests": len(answered), "unanswered_requests": answered.count(False)}
+    counts["stolen_share"] = round((_stolen_s() - stolen_s) / (time.monotonic() - launched_s), 3)
     return {**counts, **result.timing.model_dump(), "ready_s": round(ready_s, 1), "policy_memory_mb": round(peak_mb)}
 
 
@@ -53,6 +54,12 @@ def _share_cores(runner: Runner) -> None:
             os.sched_setaffinity(thread, cores[-1:] if name == "policy" else cores[:-1] or cores)
             if name == "adaptation":
                 os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+
+
+def _stolen_s() -> float:
+    """How long a virtual machine's host has kept each core waiting, on average. It shows as latency."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks / os.sysconf("SC_CLK_TCK") / (os.cpu_count() or 1)
 
 
 def memory_mb(pid: int, kind: str = "VmRSS") -> float:

@@ -59,6 +59,10 @@ class Timeline:
             return None
         return self._values[best]
 
+    def newest(self, since_ns: int) -> Vector | None:
+        """The last value, if it is no more than half a period older than `since_ns`."""
+        return self._values[-1] if self.reaches(since_ns - self._period_ns // 2) else None
+
     def mean(self, start_ns: int, end_ns: int) -> Vector | None:
         """Time-weighted, or `None` if no recent value was in force at the start."""
         first, last = bisect_right(self._stamps_ns, start_ns) - 1, bisect_left(self._stamps_ns, end_ns)

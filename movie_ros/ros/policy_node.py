@@ -116,7 +116,8 @@ class PolicyNode(ManagedNode):
             self._action_publisher.publish(messages.action_message(None, message.header))
             self._awaiting_state, self._acted_at_s = None, arrived_s
             return
-        state = self._states.nearest(stamp_ns)
+        # A real camera is late and the joints are not: a hand fed a state as old as its frame overshoots.
+        state = self._states.newest(stamp_ns)
         # Topics are not ordered against each other, so a frame may overtake its state.
         self._awaiting_state = message if self._observation.state_is_input and state is None else None
         if self._awaiting_state:

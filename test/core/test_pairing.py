@@ -71,3 +71,10 @@ def test_a_gap_refills_the_stack(step, boundary):
     stack.push(10 * PERIOD, frame(1))
     assert stack.push((10 + step) * PERIOD, frame(2)) is boundary
     assert stack.stacked()[:, 0, 0, 0].tolist() == ([2, 2, 2] if boundary else [1, 1, 2])
+
+
+def test_a_late_frame_gets_the_newest_state_and_an_early_one_waits():
+    states = Timeline(period_ns=20)
+    for stamp_ns in (100, 120, 160):
+        states.add(stamp_ns, np.float32([stamp_ns]))
+    assert [states.newest(stamp_ns) for stamp_ns in (100, 170, 171)] == [160, 160, None]
