@@ -14,7 +14,7 @@ if not os.environ.get("CI"):  # in CI a missing rclpy must fail
 from movie_ros import graph
 from movie_ros.core.reports import StatusReport
 from movie_ros.ros import messages
-from movie_ros.ros.observer import Observer
+from movie_ros.ros.observer import QUEUE_DEPTH, Observer
 from movie_ros.ros.runner import Runner
 
 PATIENCE_S = 120
@@ -39,6 +39,11 @@ class Cell:
         received = []
         self.observer.subscribe(topic, received.append)
         return received
+
+    def catch_up(self, steady):
+        """Slow polling leaves messages queued. Topics take turns, so a queue's worth of `steady` empties them all."""
+        count = len(steady)
+        self.until(lambda: len(steady) > count + QUEUE_DEPTH)
 
     def send(self, topic, message):
         if topic not in self._publishers:

@@ -21,6 +21,8 @@ from movie_ros.graph import Graph
 from movie_ros.recording.results import EpisodeEvent
 from movie_ros.ros import messages
 
+QUEUE_DEPTH = 50
+
 
 class Observer:
     def __init__(self, graph: Graph) -> None:
@@ -38,7 +40,7 @@ class Observer:
         self.subscribe(messages.EPISODE, lambda text: self.events.append(EpisodeEvent.model_validate_json(text.data)))
 
     def subscribe(self, topic: messages.Topic, callback: Callable[[Any], None]) -> None:
-        self.node.create_subscription(topic.message_type, topic.name, callback, topic.qos(depth=50))
+        self.node.create_subscription(topic.message_type, topic.name, callback, topic.qos(depth=QUEUE_DEPTH))
 
     def enable_adaptation(self) -> None:
         enabled = Parameter("enabled", value=True).to_parameter_msg()

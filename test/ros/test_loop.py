@@ -76,6 +76,7 @@ def test_the_arm_stops_when_the_policy_stalls():
         cell.runner.process("policy").send_signal(signal.SIGSTOP)
         try:
             cell.until(lambda: cell.get("/health").status_code == 503)
+            cell.catch_up(applied)
             last_answer_ns = messages.stamp_ns(actions[-1])
             # In simulated time: 200 ms of holding, and 200 ms of braking from full speed.
             late = cell.until(lambda: [one for one in applied if messages.stamp_ns(one) > last_answer_ns + 400e6][5:])
