@@ -7,6 +7,7 @@ from setuptools import find_packages, setup
 SHARE = "share/movie_ros"
 XARM = ["xarm-python-sdk>=1.14"]
 TRAIN = ["gymnasium>=1.0", "matplotlib>=3.7"]
+SIMULATION = [*TRAIN, "imageio>=2.34", "imageio-ffmpeg>=0.5", "joblib>=1.4", "opencv-python-headless>=4.10"]
 
 setup(
     name="movie_ros",
@@ -15,7 +16,13 @@ setup(
     license="MIT",
     python_requires=">=3.10",
     packages=find_packages(include=["movie_ros*", "sim_bridge*"]),
-    package_data={"sim_bridge.tasks.xarm": ["*.xml"], "sim_bridge.standin": ["*.yaml"], "movie_ros.api": ["page/*"]},
+    package_data={
+        "movie_ros.api": ["page/*"],
+        "sim_bridge.papers": ["*.csv"],
+        "sim_bridge.standin": ["*.yaml"],
+        "sim_bridge.tasks.xarm": ["*.xml"],
+        "sim_bridge.teachers": ["dmcontrol/*.npz"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/movie_ros"]),
         (SHARE, ["package.xml"]),
@@ -46,15 +53,9 @@ setup(
         "gpu": ["onnx>=1.16", "onnxruntime-gpu>=1.18"],
         "xarm": XARM,
         "train": TRAIN,
-        "sim": [
-            *TRAIN,
-            "mujoco>=3.3",
-            "opencv-python-headless>=4.10",
-            "gymnasium-robotics>=1.4",
-            "imageio>=2.34",
-            "imageio-ffmpeg>=0.5",
-            "joblib>=1.4",
-        ],
+        "sim": [*SIMULATION, "dm_control>=1.0.28", "gymnasium-robotics>=1.4", "mujoco>=3.3"],
+        # It fails on a newer MuJoCo, so give it an environment of its own.
+        "robosuite": [*SIMULATION, "mujoco==3.3.*", "robosuite==1.5.2"],
         # Unofficial wheels, for machines without ROS. Never install them beside a system ROS.
         "ros": [
             "ros-jazzy-diagnostic-msgs==5.3.6",

@@ -5,33 +5,21 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from statistics import mean
 
+import paper_tables
 import timing_tables
+from runs import ROOT, load, loses
 
-from movie_ros.adaptation.settings import METHODS
 from movie_ros.model.catalog import read_config, shipped_models
 from movie_ros.recording.results import RunResult
-from movie_ros.recording.summary import Group, Key, grouped, markdown_table
+from movie_ros.recording.summary import Group, markdown_table
+from sim_bridge.papers.tables import FOUR_SHIFTS
 from sim_bridge.tasks import TASKS
 
-ROOT = Path(__file__).resolve().parents[1]
-FOUR_SHIFTS = ("novel", "moving", "shaking", "fov")
 PAIR = ("xarm-reach", "xarm-push")
 METHOD_ORDER = ("none", "movie", "warm", "live")
 PREPARED_SETS = ("shifts", "poses", "far", "knocks", "unchanged", "distractions")
-
-
-def load(*names: str) -> dict[Key, Group]:
-    def variant(run: RunResult) -> str:
-        changed = [
-            f"{key}={run.settings[key]}" for key, usual in METHODS[run.method].defaults if run.settings[key] != usual
-        ]
-        return ",".join([run.method, *changed])
-
-    files = [file for name in names for file in sorted(ROOT.glob(f"results/{name}/*/*/*.json"))]
-    return grouped((variant(run), run) for run in (RunResult.model_validate_json(file.read_bytes()) for file in files))
 
 
 def short(shift: str) -> str:
@@ -43,7 +31,7 @@ def task_name(task: str) -> str:
 
 
 def marked(group: Group, unadapted: Group | None) -> str:
-    return f"{group.score:.0f}" + (" (loses)" if unadapted and group.gain_over(unadapted)[1] < 0 else "")
+    return f"{group.score:.0f}" + " (loses)" * loses(group, unadapted)
 
 
 def success_table(names: Sequence[str], averaged: Sequence[str] | None = None) -> str:
@@ -89,30 +77,13 @@ def settings_table(name: str) -> str:
 
 def models_table() -> str:
     rows, shipped = [], shipped_models()
-    for task in filter(shipped.__contains__, TASKS):
+    for task in (task for task in TASKS if task in shipped and task not in paper_tables.SUITE_TASKS):
         config = read_config(shipped[task])
         names = "planner", "planner_any", "policy_head", "scrambled_dynamics", "frozen_image", "frozen_image_any"
         scores = [f"{100 * config.score[name]:.0f}" for name in names]
         rows.append([f"`{task}`", *scores, f"{config.training['cpu_minutes']:.0f}"])
     header = ["Success, %", "Planner", "At any step", "Policy head alone", "Scrambled dynamics", "Image frozen"]
     return markdown_table([*header, "Frozen, at any step", "Training, CPU minutes"], rows)
-
-
-def tasks_table() -> str:
-    """A row per task and method, with the four shifts side by side."""
-    groups, rows = load("shifts", "tasks"), []
-    for task in TASKS:
-        home = groups[task, "none", "none"]
-        for method in ("none", "live"):
-            cells = {shift: groups[task, shift, method] for shift in ("none", *FOUR_SHIFTS)}
-            kept = mean(cells[shift].score for shift in FOUR_SHIFTS) / home.score
-            scores = (marked(group, groups[task, shift, "none"]) for shift, group in cells.items())
-            cost_ms = mean(cells[shift].adapt_ms_per_step for shift in FOUR_SHIFTS)
-            rows.append(
-                [f"`{task}` `{method}`", *scores, f"**{100 * kept:.0f}**", str(len(home.episodes)), f"{cost_ms:.0f}"]
-            )
-    header = ["Success, %", "none", *FOUR_SHIFTS, "Retention", "Episodes per cell", "CPU, ms per step"]
-    return markdown_table(header, rows)
 
 
 def shortcuts_table() -> str:
@@ -197,13 +168,12 @@ TABLES: dict[str, Callable[[], str]] = {
     "monitor": monitor_table,
     "states": states_table,
     "recipes": recipes_table,
-    "tasks": tasks_table,
     "shortcuts": shortcuts_table,
 }
 
 
 def table(name: str) -> str:
-    return (TABLES.get(name) or getattr(timing_tables, f"{name}_table"))()
+    return (TABLES.get(name) or (vars(paper_tables) | vars(timing_tables))[f"{name}_table"])()
 
 
 def main() -> None:

@@ -5,7 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from movie_ros.core.environment import Frame
+from sim_bridge.dresser import Dresser
 from sim_bridge.shifts.base import Prop
+from sim_bridge.shifts.look import Look
 from sim_bridge.shifts.view import View
 
 PIXEL_NOISE_LEVELS = 3.0  # standard deviation, out of 255
@@ -17,11 +19,12 @@ def with_sensor_noise(frame: Frame, rng: np.random.Generator) -> Frame:
 
 
 class SceneCamera:
-    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, name: str) -> None:
+    def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, name: str, robot_geoms: NDArray[np.bool_]) -> None:
         self._model, self._data, self._name = model, data, name
+        self._dresser = Dresser(model, robot_geoms)
         self._renderers: dict[tuple[int, int], mujoco.Renderer] = {}
 
-    def capture(self, view: View, size_px: tuple[int, int], props: list[Prop]) -> Frame:
+    def capture(self, view: View, size_px: tuple[int, int], props: list[Prop], look: Look) -> Frame:
         renderer = self._staged(view, size_px)
         scene = renderer.scene
         for prop in props[: scene.maxgeom - scene.ngeom]:
@@ -30,7 +33,7 @@ class SceneCamera:
                 scene.geoms[scene.ngeom], mujoco.mjtGeom.mjGEOM_BOX, size, position, np.eye(3).ravel(), rgba
             )
             scene.ngeom += 1
-        return np.asarray(renderer.render())
+        return self._dresser.render(renderer, look, view)
 
     def depth_m(self, view: View, size_px: tuple[int, int]) -> NDArray[np.float32]:
         renderer = self._staged(view, size_px)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,10 +66,14 @@ class Cell:
         return stored if (stored.complete, len(stored.episodes), stored.model_hash, had) == wanted else None
 
 
-def run_cells(cells: Sequence[Cell], folder: Path, jobs: int) -> Iterator[tuple[Cell, RunResult]]:
+def run_cells(
+    cells: Sequence[Cell], folder: Path, jobs: int, show: Callable[[str, float, str], None]
+) -> Iterator[tuple[Cell, RunResult]]:
     """On joblib's current back end. Results are saved here, so workers need no shared folder."""
-    for cell, result in Parallel(jobs, return_as="generator_unordered", batch_size=1)(map(delayed(_run), cells)):
+    finished = Parallel(jobs, return_as="generator_unordered", batch_size=1)(map(delayed(_run), cells))
+    for done, (cell, result) in enumerate(finished, 1):
         result.save(cell.path(folder))
+        show("cells", done / len(cells), f"{done} of {len(cells)}")
         yield cell, result
 
 

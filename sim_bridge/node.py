@@ -25,6 +25,7 @@ from sim_bridge.shifts.schedule import Schedule
 from sim_bridge.tasks import make_env
 
 ACTION_HOLD_NS = 200_000_000
+PROMPT_WITHIN_PERIODS = 0.75
 REPEAT_FRAME_AFTER_S = 0.5
 OPTIONAL_NODES_PATIENCE_S = 30.0
 PORTRAIT_PX = 256
@@ -146,6 +147,10 @@ class SimNode(ReportingNode):
             # In real time an action takes effect at the first tick after it arrives.
             held = self._held_action()
             self._publish_observation()
+            if self._realtime and env.delay_range_steps == (0, 0):
+                # This task's models allow for no delay, so a prompt answer counts from its frame's time.
+                self._spin(PROMPT_WITHIN_PERIODS * env.action_spec.period_s, until=self._answered)
+                held = self._held_action()
             outcome = env.step(held if self._realtime else delay.exchange(self._awaited_action()))
             self._applied.publish(messages.action_message(outcome.applied, messages.header(self._stamp_ns)))
             episode.add(outcome)

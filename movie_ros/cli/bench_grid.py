@@ -17,6 +17,7 @@ from movie_ros.model.catalog import shipped_models
 from movie_ros.recording import summary
 
 Names = list[str] | None
+Jobs = Annotated[int, typer.Option(help="Cells at once; -1 is one per core.")]
 PAPER_SHIFTS = ["none", "novel", "moving", "shaking", "fov"]
 
 
@@ -31,15 +32,12 @@ def grid(
     shift_at: Annotated[Names, typer.Option(metavar="EPISODE:SHIFT", help="Repeatable; for every cell.")] = None,
     model: Annotated[Names, typer.Option(metavar="TASK=FOLDER", help="Instead of the shipped model.")] = None,
     out: Annotated[Path, typer.Option(help="A folder for result files, table.md and curves.png.")] = Path("out/grid"),
-    jobs: Annotated[int, typer.Option(help="Cells at once; -1 is one per core.")] = -1,
+    jobs: Jobs = -1,
     dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     backend: Annotated[str, typer.Option(help="onnx or torch.")] = "onnx",
 ) -> None:
     """Evaluate tasks x shifts x methods x seeds. Finished cells are kept, so the same command resumes."""
-    if not (find_spec("joblib") and find_spec("matplotlib")):
-        raise ConfigError("The grid needs joblib and matplotlib: install the [sim] extra.")
-    if jobs == 0:
-        raise ConfigError("--jobs must be at least 1, or -1 for one per core.")
+    require_grid(jobs)
     from sim_bridge.grid import Cell, run_cells
 
     require_known("back end", backend, ("onnx", "torch"))
@@ -56,14 +54,19 @@ def grid(
     missing = [cell for cell, result in results.items() if result is None]
     print(f"{len(results)} cells, {len(missing)} to run.", flush=True)
     with _cluster(dask), progress_display() as show:
-        for done, (cell, result) in enumerate(run_cells(missing, out, jobs), 1):
-            results[cell] = result
-            show("cells", done / len(missing), f"{done} of {len(missing)}")
+        results.update(run_cells(missing, out, jobs, show))
     groups = summary.grouped((cell.variant, result) for cell, result in results.items() if result)
     text = summary.table(groups)
     write_atomically(out / "table.md", text.encode())
     summary.save_curves(groups, out / "curves.png")
     print(text)
+
+
+def require_grid(jobs: int) -> None:
+    if not (find_spec("joblib") and find_spec("matplotlib")):
+        raise ConfigError("The grid needs joblib and matplotlib: install the [sim] extra.")
+    if jobs == 0:
+        raise ConfigError("--jobs must be at least 1, or -1 for one per core.")
 
 
 @contextmanager

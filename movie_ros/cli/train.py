@@ -20,6 +20,7 @@ RECIPE_OPTIONS = {
     "tdmpc": ("task", "size"),
     "modem": ("task", "size", "data"),
     "tdmpc2": ("task", "size"),
+    "vigmo": ("task", "size"),
 }
 
 

@@ -6,14 +6,15 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
+from typing import cast
 
 import numpy as np
 import torch
 from pydantic import JsonValue
 
 from movie_ros.cli.console import Show
-from movie_ros.core.environment import Frame
-from movie_ros.core.errors import ConfigError, require_known
+from movie_ros.core.environment import Environment, Frame
+from movie_ros.core.errors import ConfigError
 from movie_ros.core.settings import overridden
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.folder import Model, load_model, save_model, save_view
@@ -22,12 +23,13 @@ from movie_ros.recording.episodes import Episode, describe, read_episodes
 from movie_ros.recording.results import RunResult
 from movie_ros.training import fast, recorded
 from movie_ros.training.acting import measure, random_policy
-from movie_ros.training.online.recipe import SIZES, online_config, online_recipe
-from movie_ros.training.online.trainer import Trainer
+from movie_ros.training.online.recipe import OnlineRecipe, online_config, online_recipe
+from movie_ros.training.online.trainer import Trainer, timed_update_and_step
 from movie_ros.training.recipe import FastRecipe, RecordedRecipe, model_config
 from movie_ros.training.stages import Stages
 from sim_bridge.evaluation import evaluate
-from sim_bridge.tasks import TASKS, make_env, teacher_of, teaching
+from sim_bridge.papers.figures import DRQ_V2_RETURNS
+from sim_bridge.tasks import LEARNED, TASKS, make_env, teacher_of, teaching
 
 ABLATIONS: dict[str, dict[str, object]] = {
     "policy_head": {"planner.iterations": 0},
@@ -48,9 +50,12 @@ class Job:
         with closing(make_env(task)) as simulation:
             env = teaching(task, simulation)
             recipe = overridden(FastRecipe(), {**TASKS[task].recipe, **self._settings}, "training setting")
-            config = model_config(task, env.observation_spec, env.action_spec)
+            config = model_config(
+                task, env.observation_spec, env.action_spec, recipe.frame_stack, len(env.scene_state())
+            )
             teacher, sibling = teacher_of(task, env, teacher_file), _sibling(start_from, config)
-            how = {"recipe": "fast", "teacher": "DAPG" if teacher_file else "written", **_lineage(sibling)}
+            source = {None: "DAPG", LEARNED: LEARNED}.get(TASKS[task].teacher, "written")
+            how = {"recipe": "fast", "teacher": source, **_lineage(sibling)}
             stages = self._stages(task, how | recipe.model_dump())
             model = fast.train(env, teacher, config, recipe, stages, sibling)
         self._save(
@@ -69,11 +74,8 @@ class Job:
         self.summary = "It has no score: recorded episodes cannot test a policy."
 
     def online(self, task: str, kind: str, size: str, data: Path | None) -> None:
-        require_known("size", size, SIZES)
         with closing(make_env(task)) as env:
-            recipe = overridden(online_recipe(kind, size, env.episode_steps), self._settings, "training setting")
-            config = online_config(kind, size, task, env)
-            env.observation_spec = config.observation
+            recipe, config = self._online_plan(task, kind, size, env)
             shown = read_episodes(data, config.observation, config.action, marked=True) if data else []
             if shown and shown[0].rewards is None:
                 raise ConfigError(f"{data}: MoDem's demonstrations need rewards, on the same scale as the task's.")
@@ -85,6 +87,21 @@ class Job:
         self._save(model, stages, score, training_view(config))
         self.summary += f" Its mean return is {score['return']}, and a random policy's {score['random_return']}."
 
+    def online_cost_s(self, task: str, kind: str, size: str) -> tuple[float, float]:
+        """An estimate for the whole training, and for one step of the model that it makes."""
+        with closing(make_env(task)) as env:
+            recipe, config = self._online_plan(task, kind, size, env)
+            update_s, step_s = timed_update_and_step(env, config, recipe, self._device)
+        tests = recipe.steps // recipe.evaluate_every_steps * recipe.evaluation_episodes + recipe.test_episodes
+        return recipe.steps * (update_s + step_s) + tests * env.episode_steps * step_s, step_s
+
+    def _online_plan(self, task: str, kind: str, size: str, env: Environment) -> tuple[OnlineRecipe, ModelConfig]:
+        recipe = online_recipe(kind, size, env.episode_steps, self._settings)
+        least_frames = cast(int, TASKS[task].recipe.get("frame_stack", 1)) if task in TASKS else 1
+        config = online_config(kind, size, task, env, least_frames)
+        env.observation_spec = config.observation
+        return recipe, config
+
     def _stages(self, task: str, how: Fields) -> Stages:
         self._how = {**how, "seed": self._seed}
         return Stages(self._folder, self._seed, {"task": task, **how}, self._show, self._device)
@@ -94,6 +111,10 @@ class Job:
     ) -> Fields:
         save_model(model, stages.folder)
         score = scores(model.config.task, stages.folder, episodes, ablations, self._show)
+        if reference := DRQ_V2_RETURNS.get(model.config.task):
+            score["episodes_to_percent_of_drq_v2"] = {
+                str(percent): stages.episodes_to_reach(reference * percent / 100) for percent in (25, 50, 75)
+            }
         rates = ", ".join(f"{name.replace('_', ' ')} {score[name]:.3g}" for name in ("planner", *ablations))
         self.summary = f"Mean {score['metric']} on the training view: {rates}."
         return score
@@ -141,10 +162,12 @@ def fingerprint_of(episodes: Sequence[Episode]) -> Fields:
 
 def _sibling(folder: Path | None, config: ModelConfig) -> Model | None:
     sibling = load_model(folder) if folder else None
-    if sibling and (sibling.config.backbone.encoder, sibling.config.observation.frame_stack) != (
-        config.backbone.encoder,
-        config.observation.frame_stack,
-    ):
+
+    def design(one: ModelConfig) -> tuple[object, ...]:
+        encoder = one.backbone.encoder
+        return encoder.convolutions, encoder.pooling, 1 if encoder.frame_head else one.observation.frame_stack
+
+    if sibling and design(sibling.config) != design(config):
         raise ConfigError(f"{folder} has another encoder. Start from a model of the fast or recorded recipe.")
     return sibling
 

@@ -28,6 +28,8 @@ class EncoderConfig(Spec):
     pooling: Literal["flatten", "keypoints"] = "flatten"
     # Hidden widths of the MLP to the latent. Empty: one linear layer. Null: no layer at all.
     head: tuple[PositiveInt, ...] | None = ()
+    # If given, each frame goes by itself through the convolutions and then through layers of these sizes.
+    frame_head: tuple[PositiveInt, ...] = ()
 
     def feature_shapes(self, observation: ObservationSpec) -> list[tuple[int, int, int]]:
         """(channels, height, width) after each convolution."""
@@ -40,6 +42,9 @@ class EncoderConfig(Spec):
     def pooled_size(self, observation: ObservationSpec) -> int:
         channels, height, width = self.feature_shapes(observation)[-1]
         return channels * (2 if self.pooling == "keypoints" else height * width)
+
+    def head_inputs(self, observation: ObservationSpec) -> int:
+        return self.frame_head[-1] * observation.frame_stack if self.frame_head else self.pooled_size(observation)
 
 
 class BackboneConfig(Spec):
@@ -105,8 +110,8 @@ class ModelConfig(Spec):
         backbone, encoder = self.backbone, self.backbone.encoder
         if min(min(shape) for shape in encoder.feature_shapes(self.observation)) < 1:
             raise ValueError("backbone.encoder.convolutions shrink the observation to nothing")
-        if encoder.head is None and encoder.pooled_size(self.observation) != backbone.latent_size:
-            raise ValueError(f"without a head, backbone.latent_size must be {encoder.pooled_size(self.observation)}")
+        if encoder.head is None and encoder.head_inputs(self.observation) != backbone.latent_size:
+            raise ValueError(f"without a head, backbone.latent_size must be {encoder.head_inputs(self.observation)}")
         if backbone.kind == "tdmpc2" and backbone.latent_size % SIMPLEX_SIZE:
             raise ValueError(f"backbone.latent_size must be a multiple of {SIMPLEX_SIZE} for tdmpc2")
         if backbone.kind == "modem" and not self.observation.state_is_input:

@@ -19,7 +19,10 @@ class ImageEncoder(nn.Module):
         super().__init__()
         self.config = config = backbone.encoder
         self.feature_shapes = config.feature_shapes(observation)
-        inputs = [3 * observation.frame_stack, *(layer.channels for layer in config.convolutions)]
+        inputs = [
+            3 if config.frame_head else 3 * observation.frame_stack,
+            *(layer.channels for layer in config.convolutions),
+        ]
         self.convolutions = nn.ModuleList(
             nn.Conv2d(channels, layer.channels, layer.kernel, layer.stride, layer.padding)
             for channels, layer in zip(inputs, config.convolutions, strict=False)
@@ -27,18 +30,20 @@ class ImageEncoder(nn.Module):
         self.head = (
             nn.Sequential()
             if config.head is None
-            else mlp(config.pooled_size(observation), *config.head, backbone.latent_size)
+            else mlp(config.head_inputs(observation), *config.head, backbone.latent_size)
         )
+        self.frame_head = mlp(config.pooled_size(observation), *config.frame_head)
         self.register_buffer("centres", pixel_centres(*self.feature_shapes[-1][1:]), persistent=False)
 
     def pooled(self, stacks: Tensor, feature_stns: Sequence[nn.Module] = ()) -> Tensor:
-        """What the head reads.
+        """A row for each stack or, with a frame head, for each frame.
 
         Args:
             stacks: (batch, stack, 3, height, width), RGB in [0, 1], oldest first.
             feature_stns: the first follows the first convolution, and so on.
         """
-        features = stacks.flatten(1, 2).contiguous(memory_format=torch.channels_last)
+        features = stacks.flatten(0, 1) if self.config.frame_head else stacks.flatten(1, 2)
+        features = features.contiguous(memory_format=torch.channels_last)
         if self.config.pixel_offset:
             features = features - self.config.pixel_offset
         for index, convolution in enumerate(self.convolutions):
@@ -53,7 +58,8 @@ class ImageEncoder(nn.Module):
         return features.flatten(1)
 
     def forward(self, stacks: Tensor, feature_stns: Sequence[nn.Module] = ()) -> Tensor:
-        features: Tensor = self.head(self.pooled(stacks, feature_stns))
+        read = self.frame_head(self.pooled(stacks, feature_stns))
+        features: Tensor = self.head(read.reshape(stacks.shape[0], -1))
         return features
 
     def _read_corner(self, index: int) -> tuple[int, int]:

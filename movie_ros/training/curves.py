@@ -21,12 +21,16 @@ class Curves:
         with self._path.open("a", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([stage, f"{at:.7g}", name, f"{value:.5g}"] for name, value in measures.items())
 
-    def draw(self) -> None:
+    def series(self) -> dict[str, dict[float, float]]:
         """Where a resumed training repeated some work, the later values stand."""
         series: dict[str, dict[float, float]] = defaultdict(dict)
         with self._path.open(encoding="utf-8", newline="") as file:
             for row in csv.DictReader(file):
                 series[f"{row['stage']}: {row['measure']}"][float(row["at"])] = float(row["value"])
+        return series
+
+    def draw(self) -> None:
+        series = self.series()
         rows = max(-(-len(series) // PANELS_PER_ROW), 1)
         figure = Figure(figsize=(3 * PANELS_PER_ROW, 2 * rows), layout="constrained")
         for index, (title, values) in enumerate(series.items(), 1):

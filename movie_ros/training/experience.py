@@ -23,17 +23,19 @@ def collect(
     seeds: Sequence[int],
     noise_stds: Sequence[float],
     progress: Progress,
+    most_steps: int | None = None,
 ) -> Experience:
     """One episode per seed, under the robot's limits. Noise levels take turns.
 
     Without `new_actor` the teacher acts, and at once: unlike the planner, it cannot allow for a delay.
     """
-    episodes, successes = [], 0.0
+    episodes, total = [], 0.0
+    steps = min(most_steps or env.episode_steps, env.episode_steps)
     for index, seed in enumerate(seeds):
         actor = new_actor(seed) if new_actor else None
-        episodes.append(_episode(env, teacher, actor, seed, noise_stds[index % len(noise_stds)]))
-        successes += episodes[-1]["successes"][-1].item()
-        progress(len(episodes) / len(seeds), {"success": successes / len(episodes)})
+        episodes.append(_episode(env, teacher, actor, seed, noise_stds[index % len(noise_stds)], steps))
+        total += (episodes[-1]["successes"][-1] if env.reports_success else episodes[-1]["rewards"].sum()).item()
+        progress(len(episodes) / len(seeds), {"success" if env.reports_success else "return": total / len(episodes)})
     return {key: torch.stack([episode[key] for episode in episodes]) for key in episodes[0]}
 
 
@@ -59,14 +61,14 @@ class StepSampler:
 
 
 def _episode(
-    env: TeachingEnvironment, teacher: Teacher, actor: Actor | None, seed: int, noise_std: float
+    env: TeachingEnvironment, teacher: Teacher, actor: Actor | None, seed: int, noise_std: float, steps: int
 ) -> Experience:
     env.reset(seed)
     delay = DelayLine(seed, env.delay_range_steps if actor else (0, 0))
     noises = slow_noise(seed, env.action_spec.size, noise_std)
     states, robot_states, snapshots = [env.scene_state()], [env.robot_state()], [env.snapshot()]
     labels, outcomes = [], []
-    for _ in range(env.episode_steps):
+    for _ in range(steps):
         labels.append(teacher(env.teacher_state()))
         action = actor() if actor else labels[-1]
         outcomes.append(env.step(delay.exchange(None if action is None else action + next(noises))))

@@ -1,5 +1,6 @@
 """The fast recipe: learn the world on simulator state, and learn to see that state from pixels."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
@@ -19,12 +20,12 @@ from movie_ros.training.preparing import prepared
 from movie_ros.training.recipe import FastRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
-from movie_ros.training.world import Lessons, StateModel, fit_world
+from movie_ros.training.world import Lessons, StateModel, fit_world, misread
 
 TEACHER_NOISE_STDS = (0.1, 0.3, 0.6, 1.2)
 PLANNER_NOISE_STDS = (0.0, 0.0, 0.3)
 MIN_MISREADING_STD = 0.03
-SAMPLED_EPISODES = 20
+SAMPLED_EPISODES, SAMPLED_STEPS = 20, 4000
 
 
 def train(
@@ -39,7 +40,8 @@ def train(
     count = recipe.teacher_episodes + recipe.planner_rounds * recipe.planner_episodes
     seeds = [episode_seed(stages.seed, episode, training=True) for episode in range(count)]
     teacher_seeds, noise_stds = seeds[: recipe.teacher_episodes], _scaled(TEACHER_NOISE_STDS, recipe)
-    taught = stages.tensors("teacher episodes", partial(collect, env, teacher, None, teacher_seeds, noise_stds))
+    teach = partial(collect, env, teacher, None, teacher_seeds, noise_stds, most_steps=recipe.episode_steps)
+    taught = stages.tensors("teacher episodes", teach)
     stages.begin("choosing frames")
     filmed = StepSampler(step_weights(taught["successes"]))(recipe.frames)
     states = taught["states"][filmed]
@@ -48,7 +50,7 @@ def train(
     def footage() -> Footage:
         with torch.random.fork_rng(devices=[]):
             env.reset(seeds[0])
-            return film(env, taught["snapshots"][filmed], stages.begin("filming"), recipe.camera_range)
+            return film(env, taught["snapshots"][filmed], stages.begin("filming"), recipe)
 
     def batch_of(index: Tensor) -> Tensor:
         return (rectified_batch if recipe.prepare else jittered_batch)(footage(), index)
@@ -56,18 +58,20 @@ def train(
     reader = stages.network(
         "encoder",
         lambda: StateReader(config, states.shape[-1], sibling),
-        lambda net, progress: fit_reader(net, batch_of, states, recipe.encoder_updates, progress),
+        lambda net, progress: fit_reader(net, batch_of, states, recipe, progress),
     )
     errors = stages.tensors("encoder errors", lambda _: {"std": reading_errors(reader, batch_of, states)})
     misreading_std = errors["std"].clamp(min=MIN_MISREADING_STD)
     planner_seeds = seeds[recipe.teacher_episodes :]
     worlds = _learned_worlds(env, teacher, taught, misreading_std, config, recipe, planner_seeds, stages)
-    for fits, world in enumerate(worlds, 1):
-        model = Model(config, reader.chained(world.encoder), world.deployed())
-        stages.evaluated(fits, measure(env, planning_policy(model), recipe.evaluation_episodes))
+    for rounds, world in enumerate(worlds):
+        model = Model(config, reader.chained(world.deployed_encoder()), world.deployed())
+        episodes = recipe.teacher_episodes + rounds * recipe.planner_episodes
+        stages.evaluated(episodes, measure(env, planning_policy(model), recipe.evaluation_episodes))
     if not recipe.prepare:
         return model
-    shown = [record(env, lambda *_: teacher(env.teacher_state()), seed) for seed in teacher_seeds[:SAMPLED_EPISODES]]
+    sampled = teacher_seeds[: min(SAMPLED_EPISODES, SAMPLED_STEPS // env.episode_steps)]
+    shown = [record(env, lambda *_: teacher(env.teacher_state()), seed) for seed in sampled]
     return prepared(model, footage(), shown, recipe, stages, sibling, taught["robot_states"][filmed])
 
 
@@ -96,19 +100,24 @@ def _learned_worlds(
         # Without the pull to the policy head, the planner finds the false peaks that need correcting.
         free = config.planner.model_copy(update={"prior_weight": recipe.practice_prior * config.planner.prior_weight})
         planner = Planner(model.world, config.model_copy(update={"planner": free}), backend="onnx")
+        stack_size = config.observation.frame_stack
 
         def new_actor(seed: int) -> Actor:
             planner.reset(seed)
-            misreading = misreading_std * torch.randn_like(misreading_std)  # the encoder's errors last many steps
+            lasting = torch.randn_like(misreading_std)  # the encoder's errors last many steps
+            recent: deque[Tensor] = deque(maxlen=stack_size)
 
             @torch.no_grad()
             def act() -> Vector | None:
-                state, robot_state = torch.from_numpy(env.scene_state()), torch.from_numpy(env.robot_state())
-                return planner.plan(model(state + misreading, robot_state).numpy())
+                recent.extend([torch.from_numpy(env.scene_state())] * (1 if recent else stack_size))
+                states = misread(torch.stack(list(recent)), misreading_std, lasting)
+                return planner.plan(model(states, torch.from_numpy(env.robot_state())).numpy())
 
             return act
 
-        return collect(env, teacher, new_actor, seeds, _scaled(PLANNER_NOISE_STDS, recipe), progress)
+        return collect(
+            env, teacher, new_actor, seeds, _scaled(PLANNER_NOISE_STDS, recipe), progress, recipe.episode_steps
+        )
 
     model: StateModel = stages.network("world", lambda: StateModel(config, data), partial(fit, recipe.world_updates))
     yield model

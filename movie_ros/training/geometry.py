@@ -42,6 +42,7 @@ class WorkSurface:
     up: Tensor
     camera_height_m: float
     work_area: Tensor  # (points, 2), in image coordinates
+    _orbit_axis: Tensor | None = None  # where it is not `up`
 
     def __init__(self, height_px: int, width_px: int, fov_deg: float) -> None:
         focal = 1 / math.tan(math.radians(fov_deg) / 2)
@@ -58,7 +59,7 @@ class WorkSurface:
         visited = ((clearance_m > FLAT_M) & (clearance_m < NEAR_SURFACE_M)).any(0)
         if visited.float().mean() < MIN_WORK_AREA:  # the work is done in mid-air
             visited = (clearance_m > FLAT_M).any(0)
-        surface.up, surface.camera_height_m = _dominant_plane((surface.rays * behind_m[:, None])[visited])
+        surface.up, surface.camera_height_m = dominant_plane((surface.rays * behind_m[:, None])[visited])
         surface.work_area = surface._centres[visited & (surface.heights_m(behind_m).abs() < FLAT_M)]
         return surface
 
@@ -71,6 +72,14 @@ class WorkSurface:
         surface.work_area = surface._centres[change >= change.quantile(0.8)]
         return surface
 
+    def lay_through(self, points_m: Tensor, visited: Tensor) -> None:
+        """Be the plane of these points. It faces the camera, which therefore orbits about a line within it."""
+        centre_m = points_m.mean(0)
+        normal = torch.linalg.eigh((points_m - centre_m).T.cov()).eigenvectors[:, 0]
+        self.up, self.camera_height_m = -normal * (normal @ centre_m).sign(), abs(float(normal @ centre_m))
+        self._orbit_axis = torch.nn.functional.normalize(self.up[1] * self.up - torch.eye(3)[1], dim=0)
+        self.work_area = self._centres[visited]
+
     def heights_m(self, depths_m: Tensor) -> Tensor:
         """(..., pixels) depths to heights above the surface."""
         return self.camera_height_m + depths_m * (self.rays @ self.up)
@@ -79,7 +88,8 @@ class WorkSurface:
         """Orbit about a point that lies the given part of the way from the lens to the surface."""
         right, down, forward = torch.eye(3)
         pivot_m = pivot_fractions[:, None] * self.camera_height_m / -self.up[2]
-        orbit = _rotations(self.up, moves[:, AZIMUTH]) @ _rotations(-right, moves[:, ELEVATION])
+        axis = self.up if self._orbit_axis is None else self._orbit_axis
+        orbit = _rotations(axis, moves[:, AZIMUTH]) @ _rotations(-right, moves[:, ELEVATION])
         position_m = pivot_m * (forward - moves[:, DISTANCE, None].exp() * orbit[:, :, 2])
         aim = _rotations(down, moves[:, PAN]) @ _rotations(right, moves[:, TILT]) @ _rotations(forward, moves[:, ROLL])
         zoom = torch.diag_embed((moves[:, ZOOM, None] * (right + down)).exp())
@@ -88,7 +98,7 @@ class WorkSurface:
         return Cameras(projection, position_m, normalised(projection @ through_surface @ self.lens.inverse()))
 
 
-def _dominant_plane(points_m: Tensor) -> tuple[Tensor, float]:
+def dominant_plane(points_m: Tensor) -> tuple[Tensor, float]:
     """RANSAC on planes `points @ w = 1`, then least squares: the normal towards the lens, and the distance."""
     generator = torch.Generator().manual_seed(0)
     triples = points_m[torch.randint(len(points_m), (200, 3), generator=generator)].double()

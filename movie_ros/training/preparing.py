@@ -53,7 +53,7 @@ def prepared(
     preparation.localiser = stages.network(
         "localiser",
         lambda: copy.deepcopy(sibling.preparation.localiser) if sibling and sibling.preparation else Localiser(),
-        lambda net, progress: fit_localiser(net, footage, recipe.localiser_updates, progress),
+        lambda net, progress: fit_localiser(net, footage, recipe, progress),
     )
     progress = stages.begin("preparing")
     preparation.starts = _starts(footage)
@@ -61,7 +61,7 @@ def prepared(
     preparation.landmarks = work_area[torch.randint(len(work_area), (LANDMARK_COUNT,))]
     eyes = Eyes(model)
     with torch.no_grad():
-        if robot_states is None:
+        if robot_states is None or model.config.observation.frame_stack > 1:
             features, states = _features_of(episodes, eyes, model.config)
         else:
             features = torch.cat([eyes(part[:, None]) for part in footage.frames[:PROBE_FRAMES].split(64)])

@@ -1,6 +1,8 @@
 """The sizes of the fast recipe, and of its sibling for recorded episodes."""
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from movie_ros.core.specs import ActionSpec, ObservationSpec, Spec
 from movie_ros.model.config import BackboneConfig, Convolution, EncoderConfig, ModelConfig, PlannerConfig
@@ -9,7 +11,20 @@ from movie_ros.model.published import Kind
 WIDTH, READER_WIDTH = 128, 128
 
 
-class PreparingRecipe(Spec):
+class VigmoRecipe(Spec):
+    vigmo: Literal["off", "full", "const_aug", "conv", "curl"] = "off"  # the last three are the paper's ablations
+    overlay_folder: str = ""  # of pictures; without one they are drawn at random
+
+    @model_validator(mode="after")
+    def _overlays_are_used(self) -> "VigmoRecipe":
+        if self.overlay_folder and self.vigmo in ("off", "conv"):
+            raise ValueError(f"vigmo={self.vigmo} has no use for overlay_folder; leave it out, or set vigmo=full")
+        return self
+
+
+class PreparingRecipe(VigmoRecipe):
+    # These recipes learn to see from single frames, so there is no slice to hold a draw constant over.
+    vigmo: Literal["off", "full", "conv", "curl"] = "off"
     localiser_updates: NonNegativeInt = 9000
     camera_range: float = Field(default=1.0, gt=0, le=1.5)  # scales the imagined camera moves
 
@@ -18,11 +33,15 @@ class RecordedRecipe(PreparingRecipe):
     # False trains plainly, as TD-MPC does: no imagined cameras, and nothing made for `live`.
     prepare: bool = True
     encoder_updates: PositiveInt = 9000
+    showings: PositiveInt = 1  # of each imagined view, to the encoder
     world_updates: PositiveInt = 6000
 
 
 class FastRecipe(RecordedRecipe):
+    frame_stack: int = Field(default=1, ge=1, le=4)  # more than one shows speeds
+    planar: bool = False  # everything moves in one plane that faces the camera, not on a table
     teacher_episodes: PositiveInt = 1200
+    episode_steps: int | None = Field(default=None, ge=20)  # cuts training's episodes short, to see more starts
     action_noise: PositiveFloat = 1.0  # scales the noise that varies the episodes
     reward_scale: PositiveFloat = 1.0  # large values would swamp the losses of the other heads
     planner_rounds: NonNegativeInt = 2
@@ -62,10 +81,19 @@ POSITION_PLANNER = VELOCITY_PLANNER.model_copy(
         "prior_weight": 3.0,
     }
 )
+# Under torque control a plan soon goes stale, so the search stays near the policy head's.
+TORQUE_PLANNER = POSITION_PLANNER.model_copy(
+    update={"discount": 0.95, "start_std": 0.2, "min_std": 0.05, "policy_std": 0.1, "prior_weight": 1.0}
+)
 
 
-def model_config(task: str, observation: ObservationSpec, action: ActionSpec) -> ModelConfig:
-    """A small TD-MPC, or MoDem if the policy reads the robot's state. It plans at most 0.2 GFLOP a step."""
+def model_config(
+    task: str, observation: ObservationSpec, action: ActionSpec, frame_stack: int = 1, state_size: int = 0
+) -> ModelConfig:
+    """A small TD-MPC, or MoDem if the policy reads the robot's state. It plans at most 0.2 GFLOP a step.
+
+    The frames of a stack are each read as a scene state of `state_size` numbers.
+    """
     encoder = EncoderConfig(
         convolutions=(
             Convolution(channels=16, kernel=5, stride=2, padding=2),
@@ -79,11 +107,15 @@ def model_config(task: str, observation: ObservationSpec, action: ActionSpec) ->
         pooling="keypoints",
         head=(READER_WIDTH, READER_WIDTH, WIDTH, WIDTH),
     )
+    planner = VELOCITY_PLANNER if action.stop == "zero" else POSITION_PLANNER
+    if frame_stack > 1:
+        heads = {"frame_head": (READER_WIDTH, READER_WIDTH, state_size), "head": (WIDTH, WIDTH)}
+        encoder, planner = encoder.model_copy(update=heads), TORQUE_PLANNER
     kind: Kind = "modem" if observation.state_is_input else "tdmpc"
     return ModelConfig(
         task=task,
         backbone=BackboneConfig(kind=kind, encoder=encoder, latent_size=50, width=WIDTH, activation="relu"),
-        observation=observation.model_copy(update={"frame_stack": 1}),
+        observation=observation.model_copy(update={"frame_stack": frame_stack}),
         action=action,
-        planner=VELOCITY_PLANNER if action.stop == "zero" else POSITION_PLANNER,
+        planner=planner,
     )

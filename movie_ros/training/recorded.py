@@ -48,7 +48,7 @@ def train(
     reader = stages.network(
         "encoder",
         lambda: StateReader(config, targets.shape[1], sibling),
-        lambda net, progress: fit_reader(net, batch_of, targets, recipe.encoder_updates, progress, weights),
+        lambda net, progress: fit_reader(net, batch_of, targets, recipe, progress, weights),
     )
     with torch.no_grad():
         readings = torch.cat([reader(to_images(part)[:, None]) for part in footage.frames.split(64)])
@@ -73,7 +73,7 @@ def train(
         lambda: StateModel(config, data),
         lambda net, progress: fit_world(net, lessons, config, recipe.world_updates, progress),
     )
-    model = Model(config, reader.chained(world.encoder), world.deployed())
+    model = Model(config, reader.chained(world.deployed_encoder()), world.deployed())
     return prepared(model, footage, episodes, recipe, stages, sibling) if recipe.prepare else model
 
 

@@ -44,13 +44,16 @@ def relit(images: Tensor) -> Tensor:
 class Footage:
     """Training-view frames, uint8 (count, height, width, 3). Without depth the scene is taken to be flat."""
 
+    far_share, nearest_pivot = FAR_SHARE, 0.5
+
     def __init__(self, frames: Tensor, surface: WorkSurface | None = None, range_scale: float = 1.0) -> None:
         self.frames, self._range_scale = frames, range_scale
-        self.surface = surface or WorkSurface.assumed(frames[_spread(len(frames))])
+        self.surface = surface or WorkSurface.assumed(frames[spread(len(frames))])
 
     def draw_cameras(self, count: int) -> tuple[Cameras, Tensor]:
         """Cameras that keep most of the work area in view, each with a rough guess of its homography."""
-        far, pivots = far_moves(2 * count, FAR_SHARE * self._range_scale**2), 0.5 + 0.5 * torch.rand(2 * count)
+        far = far_moves(2 * count, self.far_share * self._range_scale**2)
+        pivots = self.nearest_pivot + (1 - self.nearest_pivot) * torch.rand(2 * count)
         cameras = self.surface.cameras(far + near_moves(2 * count, self._range_scale), pivots)
         in_view = (
             (
@@ -67,12 +70,12 @@ class Footage:
 
     def seen_from(self, index: Tensor, cameras: Cameras) -> Tensor:
         """Frames `index` as `cameras` would see them: (batch, 3, height, width) in [0, 1]."""
-        return _flat_part(to_images(self.frames[index]), cameras.homography)
+        return flat_part(to_images(self.frames[index]), cameras.homography)
 
 
 class DepthFootage(Footage):
     def __init__(self, frames: Tensor, depths_m: Tensor, fov_deg: float, range_scale: float = 1.0) -> None:
-        some = _spread(len(frames))
+        some = spread(len(frames))
         super().__init__(frames, WorkSurface.measured(depths_m[some], fov_deg), range_scale)
         self._depths_m = depths_m.flatten(1)
         self._bare = self._bare_scene(some)
@@ -82,7 +85,7 @@ class DepthFootage(Footage):
         heights_m = self.surface.heights_m(depths_m)
         raised = heights_m > FLAT_M
         flat = torch.where(raised.view(*frames.shape[:3], 1), self._bare, frames)
-        images = _flat_part(to_images(flat), cameras.homography)
+        images = flat_part(to_images(flat), cameras.homography)
 
         # Depth shows only front faces, so copies of each point, set back along its ray, add bulk.
         sample, pixel = raised.nonzero(as_tuple=True)
@@ -104,11 +107,11 @@ class DepthFootage(Footage):
         return torch.from_numpy(cv2.inpaint(usual.nan_to_num().byte().numpy(), hidden, 2, cv2.INPAINT_TELEA))
 
 
-def _spread(count: int) -> Tensor:
+def spread(count: int) -> Tensor:
     return torch.linspace(0, count - 1, min(count, 600)).long()
 
 
-def _flat_part(images: Tensor, homographies: Tensor) -> Tensor:
+def flat_part(images: Tensor, homographies: Tensor) -> Tensor:
     """Past each edge the picture goes on for a random way, then takes a random one of its own colours."""
     count = len(images)
     grid = sampling_grid(normalised(homographies.inverse()), images)

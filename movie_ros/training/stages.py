@@ -62,9 +62,14 @@ class Stages:
 
         return report
 
-    def evaluated(self, at: float, measures: Mapping[str, float]) -> None:
+    def episodes_to_reach(self, mean_return: float) -> int | None:
+        """How many training episodes had been run when an evaluation first got there."""
+        returns = self._curves.series()["evaluation: return"]
+        return min((int(episodes) for episodes, value in returns.items() if value >= mean_return), default=None)
+
+    def evaluated(self, episodes: int, measures: Mapping[str, float]) -> None:
         self._latest = f" (last evaluation: {_note(measures)})"
-        self._curves.add("evaluation", at, measures)
+        self._curves.add("evaluation", episodes, measures)
         self._curves.draw()
 
     def tensors(self, name: str, make: Callable[[Progress], dict[str, Tensor]]) -> dict[str, Tensor]:

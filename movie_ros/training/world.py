@@ -15,6 +15,7 @@ from movie_ros.training.optimise import Progress, minimise
 BATCH = 128
 STEP_DECAY = 0.7
 MIN_SPREAD = 0.02  # a channel that hardly varies is not magnified further
+CHANGE_GAIN = 3.0  # a state changes little from one frame to the next
 
 
 class StateModel(nn.Module):
@@ -22,18 +23,32 @@ class StateModel(nn.Module):
 
     robot_mean: Tensor
     robot_std: Tensor
+    mixing: Tensor  # from a stack of states to the newest one and the changes that led to it
 
     def __init__(self, config: ModelConfig, data: Experience) -> None:
         super().__init__()
         backbone, robot_states = config.backbone, data["robot_states"].flatten(0, 1)
-        self.encoder = mlp(data["states"].shape[-1], backbone.width, backbone.width, backbone.latent_size)
+        stack, size = config.observation.frame_stack, data["states"].shape[-1]
+        changes = CHANGE_GAIN * torch.eye(stack).diff(dim=0)
+        self.register_buffer("mixing", torch.kron(torch.cat([torch.eye(stack)[-1:], changes]), torch.eye(size)))
+        self.encoder = mlp(stack * size, backbone.width, backbone.width, backbone.latent_size)
         self.world = BACKBONES[backbone.kind](config)
         mean = robot_states.mean(0)
         self.register_buffer("robot_mean", mean)
         self.register_buffer("robot_std", (robot_states - mean).square().mean(0).sqrt().clamp(min=MIN_SPREAD))
 
     def forward(self, states: Tensor, robot_states: Tensor) -> Tensor:
-        return self.world.latent(self.encoder(states), (robot_states - self.robot_mean) / self.robot_std)
+        """`states` is (..., stack, state size), oldest first."""
+        features = self.encoder(states.flatten(-2) @ self.mixing.T)
+        return self.world.latent(features, (robot_states - self.robot_mean) / self.robot_std)
+
+    @torch.no_grad()
+    def deployed_encoder(self) -> nn.Sequential:
+        """The encoder, taking a stack of states as it is."""
+        encoder = copy.deepcopy(self.encoder)
+        weight = encoder.get_parameter("0.weight")
+        weight.copy_(weight @ self.mixing)
+        return encoder
 
     @torch.no_grad()
     def deployed(self) -> WorldModel:
@@ -53,6 +68,11 @@ class Lessons:
     misreading_std: Tensor  # the pixel encoder's error in each state, which the heads must bear
 
 
+def misread(states: Tensor, std: Tensor, lasting: Tensor) -> Tensor:
+    """A stack of states as the encoder might read it. `lasting` is unit noise that all its frames share."""
+    return states + std * (lasting if states.shape[-2] == 1 else (lasting + torch.randn_like(states)) / 2**0.5)
+
+
 def fit_world(model: StateModel, lessons: Lessons, config: ModelConfig, updates: int, progress: Progress) -> None:
     """TD-MPC's consistency, reward and value losses; the policy head clones the labels."""
     horizon, world, target = config.planner.horizon, model.world, copy.deepcopy(model).requires_grad_(False)
@@ -64,6 +84,10 @@ def fit_world(model: StateModel, lessons: Lessons, config: ModelConfig, updates:
     # An axis that moves little is usually one that needs precision.
     precision = 0.25 / data["labels"].flatten(0, 1).var(0).clamp(min=0.1**2)
     cloning_weights, misreading_std = lessons.cloning_weights.to(device), lessons.misreading_std.to(device)
+    earlier = torch.arange(1 - config.observation.frame_stack, 1)
+
+    def stacked(episode: Tensor, step: Tensor) -> Tensor:
+        return data["states"][episode[:, None], (step[..., None] + earlier).clamp(min=0)]
 
     def loss() -> Tensor:
         with torch.no_grad():
@@ -71,11 +95,15 @@ def fit_world(model: StateModel, lessons: Lessons, config: ModelConfig, updates:
             episode, first = sample(BATCH)
             step = first + torch.arange(horizon)[:, None]
             actions, rewards = data["actions"][episode, step], data["rewards"][episode, step]
-            next_latents = target(data["states"][episode, step + 1], data["robot_states"][episode, step + 1])
+            next_latents = target(stacked(episode, step + 1), data["robot_states"][episode, step + 1])
             next_values = target.world.values(next_latents, world.policy(next_latents, no_noise, 0.0)).mean(0)
             returns = rewards + config.planner.discount * next_values
-            state = data["states"][episode, first]
-        rollout = [model(state + misreading_std * torch.randn_like(state), data["robot_states"][episode, first])]
+            states = stacked(episode, first)
+        rollout = [
+            model(
+                misread(states, misreading_std, torch.randn_like(states[:, :1])), data["robot_states"][episode, first]
+            )
+        ]
         for action in actions:
             rollout.append(world.next(rollout[-1], action))
         latents = torch.stack(rollout)

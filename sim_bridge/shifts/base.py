@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from movie_ros.core.environment import Frame
+from sim_bridge.shifts.look import Look
 from sim_bridge.shifts.view import Rig, View
 
 
@@ -34,6 +35,9 @@ class Shift:
 
     def move(self, view: View, moment: Moment) -> View:
         return view
+
+    def dress(self, look: Look, moment: Moment) -> Look:
+        return look
 
     def props(self, moment: Moment) -> list[Prop]:
         return []

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
 from pydantic import Field
 
 from movie_ros.core.specs import Spec
@@ -12,21 +11,20 @@ from sim_bridge.shifts.view import View
 
 class Novel(Shift):
     def move(self, view: View, moment: Moment) -> View:
-        return replace(view, azimuth_deg=view.azimuth_deg + moment.rig.novel_azimuth_deg)
+        return moment.rig.novel(view)
 
 
 class Moving(Shift):
     def move(self, view: View, moment: Moment) -> View:
         rig = moment.rig
         sweep = abs(4 * (moment.step / rig.sweep_period_steps % 1) - 2) - 1  # +1, down to -1, and back
-        swung = replace(view, azimuth_deg=view.azimuth_deg + rig.sweep_azimuth_deg * sweep)
-        return swung.moved(np.array([0, 0, rig.sweep_rise_m * (1 - abs(sweep))]))
+        return rig.swept(view, sweep)
 
 
 class Shaking(Shift):
     def move(self, view: View, moment: Moment) -> View:
-        limit_m = moment.rig.shake_limit_m
-        return view.moved(moment.rng.normal(0, moment.rig.shake_std_m, 3).clip(-limit_m, limit_m))
+        rig = moment.rig
+        return rig.shaken(view, moment.rng.normal(0, rig.shake_std_m, 3).clip(-rig.shake_limit_m, rig.shake_limit_m))
 
 
 class WideFov(Shift):

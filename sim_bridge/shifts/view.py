@@ -41,9 +41,13 @@ class View:
     def _orbit(self) -> NDArray[np.float64]:
         return _about(2, self.azimuth_deg + 90) @ _about(0, 90 - self.elevation_deg)
 
-    def moved(self, offset_m: NDArray[np.float64]) -> "View":
-        """Carried by `offset_m` and aimed at the same point again."""
-        x, y, z = self.position_m + offset_m - self.look_at_m
+    def carried(self, offset_m: NDArray[np.float64]) -> "View":
+        """Moved without turning."""
+        return replace(self, look_at_m=tuple(self.look_at_m + offset_m))
+
+    def placed(self, position_m: NDArray[np.float64]) -> "View":
+        """Moved there, and aimed at the same point again."""
+        x, y, z = position_m - self.look_at_m
         return replace(
             self,
             distance_m=float(np.linalg.norm([x, y, z])),
@@ -54,7 +58,7 @@ class View:
 
 @dataclass(frozen=True)
 class Rig:
-    """A scene's training view and the sizes of its named shifts."""
+    """A scene's training view, and how its named shifts move the camera."""
 
     training_view: View
     novel_azimuth_deg: float
@@ -65,3 +69,14 @@ class Rig:
     shake_limit_m: float
     wide_fov_deg: float
     clutter_areas_m: tuple[tuple[tuple[float, float], tuple[float, float]], ...]  # lowest and highest x, y
+
+    def novel(self, view: View) -> View:
+        return replace(view, azimuth_deg=view.azimuth_deg + self.novel_azimuth_deg)
+
+    def swept(self, view: View, sweep: float) -> View:
+        """`sweep` runs from -1 to 1."""
+        swung = replace(view, azimuth_deg=view.azimuth_deg + self.sweep_azimuth_deg * sweep)
+        return swung.placed(swung.position_m + np.array([0, 0, self.sweep_rise_m * (1 - abs(sweep))]))
+
+    def shaken(self, view: View, offset_m: NDArray[np.float64]) -> View:
+        return view.placed(view.position_m + offset_m)

@@ -13,6 +13,10 @@ from movie_ros.core.plugins import is_import_path
 from sim_bridge.rendering import select_gl
 from sim_bridge.shifts import NamedShift, parse_shift
 from sim_bridge.teachers.dapg import load_teacher
+from sim_bridge.teachers.learned import FOLDER, load_learned
+
+LEARNED, REACHER = "learned", "sim_bridge.teachers.reacher:reacher"
+SHORT = {"episode_steps": 25, "teacher_episodes": 2000, "planner_episodes": 400}  # where the task is soon done
 
 
 class Simulation(Environment, Protocol):
@@ -28,7 +32,7 @@ class TaskEntry:
     """Names are `module:name`, so that listing tasks imports no simulator."""
 
     environment: str
-    teacher: str | None = None  # without one, the user supplies DAPG's
+    teacher: str | None = None  # or `LEARNED`; without one, the user supplies DAPG's
     recipe: Mapping[str, object] = field(default_factory=dict)  # where the fast recipe differs from its defaults
     package: str = "mujoco"
 
@@ -42,6 +46,29 @@ def _adroit(name: str, **recipe: object) -> TaskEntry:
     return TaskEntry(f"sim_bridge.tasks.adroit.{name.lower()}:{name}", None, hand | recipe, "gymnasium_robotics")
 
 
+def _dmcontrol(name: str, teacher: str = LEARNED, **recipe: object) -> TaskEntry:
+    suite = {
+        "frame_stack": 2,
+        "planar": True,
+        "action_noise": 0.4,
+        "reward_scale": 0.25,
+        "teacher_episodes": 400,
+        "episode_steps": 100,
+        "planner_rounds": 1,
+        "planner_episodes": 150,
+        "encoder_updates": 8000,
+        "showings": 3,
+        "localiser_updates": 4000,
+        "world_updates": 4000,
+        "world_refit_updates": 5000,
+        "practice_prior": 1,
+        "frames": 12000,
+        "evaluation_episodes": 4,
+        "test_episodes": 10,
+    }
+    return TaskEntry(f"sim_bridge.tasks.dmcontrol.bodies:{name}", teacher, suite | recipe, "dm_control")
+
+
 TASKS = {
     "xarm-reach": _xarm("reach", "Reach"),
     "xarm-push": _xarm("push", "Push"),
@@ -51,6 +78,18 @@ TASKS = {
     "adroit-hammer": _adroit("Hammer"),
     # Refitting on the planner's episodes cuts the pen's score to a third.
     "adroit-pen": _adroit("Pen", action_noise=0.2, reward_scale=0.1, teacher_episodes=1200, planner_rounds=0),
+    "cartpole-swingup": _dmcontrol("CartpoleSwingup"),
+    "cheetah-run": _dmcontrol("CheetahRun"),
+    "cup-catch": _dmcontrol("CupCatch"),
+    "finger-spin": _dmcontrol("FingerSpin"),
+    "finger-turn-easy": _dmcontrol("FingerTurnEasy"),
+    "finger-turn-hard": _dmcontrol("FingerTurnHard"),
+    "pendulum-swingup": _dmcontrol("PendulumSwingup"),
+    "reacher-easy": _dmcontrol("ReacherEasy", REACHER, **SHORT),
+    "reacher-hard": _dmcontrol("ReacherHard", REACHER, **SHORT),
+    "walker-run": _dmcontrol("WalkerRun"),
+    "walker-stand": _dmcontrol("WalkerStand"),
+    "walker-walk": _dmcontrol("WalkerWalk"),
 }
 
 
@@ -64,7 +103,8 @@ def make_env(task: str, shift: str = "none") -> Simulation:
     parsed_shift, entry = parse_shift(shift), TASKS.get(task)
     package = entry.package if entry else "gymnasium"
     if not find_spec(package):
-        raise ConfigError(f"The task {task!r} needs {package}: install the [sim] extra.")
+        extra = "robosuite" if package == "robosuite" else "sim"
+        raise ConfigError(f"The task {task!r} needs {package}: install the [{extra}] extra.")
     if find_spec("mujoco"):  # a user's environment may draw in some other way
         select_gl()
     env: Simulation
@@ -89,7 +129,7 @@ def teacher_of(task: str, env: TeachingEnvironment, file: Path | None = None) ->
     if name := TASKS[task].teacher:
         if file:
             raise ConfigError(f"{task} has its own teacher. Leave out --teacher.")
-        teacher: Teacher = pkgutil.resolve_name(name)
+        teacher: Teacher = load_learned(FOLDER / f"{task}.npz") if name == LEARNED else pkgutil.resolve_name(name)
         return teacher
     if not file:
         raise ConfigError(

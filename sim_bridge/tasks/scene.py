@@ -11,6 +11,7 @@ from movie_ros.core.specs import ActionSpec, ObservationSpec
 from sim_bridge.camera import SceneCamera, with_sensor_noise
 from sim_bridge.shifts import parse_shift
 from sim_bridge.shifts.base import Moment
+from sim_bridge.shifts.look import Look
 from sim_bridge.shifts.view import Rig, View
 
 
@@ -27,7 +28,7 @@ class Scene(ABC):
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, camera_name: str) -> None:
         self.model, self.data = model, data
         self.shift = parse_shift("none")
-        self._camera = SceneCamera(model, data, camera_name)
+        self._camera = SceneCamera(model, data, camera_name, self._robot_geoms())
         self._sensed_names = self.observation_spec.state_names
         self.reset(0)
 
@@ -76,12 +77,13 @@ class Scene(ABC):
         return self._judge()[1]
 
     def frame(self) -> Frame:
-        clean = self._camera.capture(self.view, self._size_px, self.shift.props(self._moment))
+        props, look = self.shift.props(self._moment), self.shift.dress(Look(), self._moment)
+        clean = self._camera.capture(self.view, self._size_px, props, look)
         return with_sensor_noise(self.shift.paint(clean, self._moment), self._pixel_rng)
 
     def portrait(self, side_px: int) -> Frame:
         """The cell as a bystander sees it, whatever the camera does."""
-        return self._camera.capture(self.bystander_view, (side_px, side_px), [])
+        return self._camera.capture(self.bystander_view, (side_px, side_px), [], Look())
 
     def depth_m(self) -> NDArray[np.float32]:
         return self._camera.depth_m(self.view, self._size_px)
@@ -92,6 +94,11 @@ class Scene(ABC):
 
     def close(self) -> None:
         self._camera.close()
+
+    def _robot_geoms(self) -> NDArray[np.bool_]:
+        model = self.model
+        first_driven_body = model.jnt_bodyid[model.actuator_trnid[0, 0]]
+        return np.asarray(model.body_rootid[model.geom_bodyid] == model.body_rootid[first_driven_body])
 
     @property
     def _size_px(self) -> tuple[int, int]:

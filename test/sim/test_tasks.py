@@ -53,6 +53,9 @@ def test_a_snapshot_brings_back_the_scene(any_env):
 
 
 def test_the_robots_state_says_nothing_of_the_objects(any_env):
+    if not any_env.reports_success:  # DMControl gives none at all
+        assert any_env.robot_state().size == 0
+        return
     any_env.reset(3)
     sensed, snapshot = any_env.robot_state(), any_env.snapshot()
     robot_joints = 9 if any_env.action_spec.stop == "zero" else any_env.action_spec.size
@@ -74,7 +77,7 @@ def test_the_teacher_solves_what_standing_still_does_not(task):
                 assert outcomes[-1].success == solves
 
 
-@pytest.mark.parametrize("task", [task for task in TASKS if task != "adroit-pen"])
+@pytest.mark.parametrize("task", [*XARM_TASKS, "adroit-door", "adroit-hammer"])
 def test_no_episode_starts_solved(task):
     with closing(make_env(task)) as env:
         for seed in range(200):

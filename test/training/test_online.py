@@ -90,13 +90,15 @@ def learned_batch(agent_type, kind, device):
     return agent
 
 
-@pytest.mark.parametrize("recipe", ["modem", "tdmpc2"])
+@pytest.mark.parametrize("recipe", ["modem", "tdmpc2", "vigmo"])
 def test_a_killed_run_resumes_to_the_same_model(recipe, tmp_path, monkeypatch):
     settings = ["steps=24", "seed_steps=8", "batch=4", "evaluation_episodes=1", "test_episodes=1", "replay_steps=9"]
     monkeypatch.setattr("sim_bridge.tasks.xarm.reach.Reach.episode_steps", 8)
     monkeypatch.setattr(trainer, "SAVE_PERIOD_S", 0)
     monkeypatch.setattr("movie_ros.cli.training_jobs.scores", lambda *_: {"metric": "", "planner": 0, "return": 0})
     options = {"task": "xarm-reach", "recipe": recipe, "overrides": settings}
+    if recipe == "vigmo":
+        settings.append("vigmo=curl")  # which has weights of its own to restore
     if recipe == "modem":
         options["data"] = tmp_path / "shown"
         collect(options["data"], "xarm-reach", episodes=1)

@@ -11,10 +11,11 @@ from movie_ros.model.layers import mlp, to_images
 from movie_ros.training import fast, preparing
 from movie_ros.training.experience import collect
 from movie_ros.training.perception import StateReader, film
+from movie_ros.training.recipe import FastRecipe, model_config
 from movie_ros.training.world import StateModel
 from sim_bridge.shifts import parse_shift
 from sim_bridge.tasks import make_env, teacher_of
-from support import random_model
+from support import random_model, robot
 
 TINY = ["teacher_episodes=6", "planner_episodes=1", "frames=120", "test_episodes=1", "evaluation_episodes=1"]
 TINY += [f"{stage}_updates=4" for stage in ("world", "world_refit", "encoder", "localiser")]
@@ -34,7 +35,7 @@ def test_a_killed_training_resumes_to_the_same_model(tmp_path, monkeypatch):
     whole, resumed = (load_model(tmp_path / name).config for name in ("whole", "broken"))
     assert resumed.sha256 == whole.sha256
     assert set(whole.score) >= {"planner", "policy_head", "scrambled_dynamics", "frozen_image", "planner_any"}
-    assert "evaluation,3,success" in (tmp_path / "broken/curves.csv").read_text()
+    assert "evaluation,8,success" in (tmp_path / "broken/curves.csv").read_text()
     assert (tmp_path / "broken/curves.png").read_bytes().startswith(b"\x89PNG")
     assert not (tmp_path / "broken/unfinished").exists()
 
@@ -43,10 +44,10 @@ def test_imagined_cameras_agree_with_real_renders():
     with closing(make_env("xarm-push")) as env:
         snapshots = collect(env, teacher_of("xarm-push", env), None, range(6), (0.5,), lambda *_: None)["snapshots"]
         snapshots = snapshots.flatten(0, 1)[::6]
-        footage = film(env, snapshots, lambda *_: None)
+        footage = film(env, snapshots, lambda *_: None, FastRecipe())
         env.shift = parse_shift("pose:azimuth_deg=35,elevation_deg=10,distance_scale=1.2")
         env.reset(0)
-        real = to_images(film(env, snapshots[::10], lambda *_: None).frames)
+        real = to_images(film(env, snapshots[::10], lambda *_: None, FastRecipe()).frames)
     assert footage.surface.camera_height_m == pytest.approx(0.82, abs=0.005)
 
     moves = torch.tensor([np.radians(35), np.radians(10), 0, 0, 0, np.log(1.2), 0]).float().expand(len(real), -1)
@@ -68,8 +69,34 @@ def test_the_pixel_encoder_equals_the_reader_followed_by_the_state_encoder(push_
     torch.testing.assert_close(reader.chained(state_encoder)(stacks), state_encoder(reader(stacks)), atol=1e-5, rtol=0)
 
 
+def test_a_stacks_frames_are_read_one_by_one_and_in_order():
+    config = model_config("test", *robot(2, 0), frame_stack=3, state_size=5)
+    reader, stacks = StateReader(config, 5), torch.rand(4, 3, 3, 32, 32)
+    world = StateModel(config, {"states": torch.zeros(1, 1, 5), "robot_states": torch.zeros(1, 1, 0)})
+    states = torch.stack([reader(stacks[:, [index]]) for index in range(3)], 1)
+    latents = reader.chained(world.deployed_encoder())(stacks)
+    torch.testing.assert_close(latents, world(states, torch.zeros(4, 0)), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("task", ["cheetah-run", "pendulum-swingup", "reacher-easy"])
+def test_imagined_cameras_agree_with_real_renders_of_a_planar_scene(task):
+    with closing(make_env(task)) as env:
+        snapshots = collect(env, teacher_of(task, env), None, range(8), (0.5,), lambda *_: None, 30)["snapshots"]
+        snapshots = snapshots.flatten(0, 1)[::3]
+        footage = film(env, snapshots, lambda *_: None, FastRecipe(planar=True))
+        env.shift = parse_shift("pose:elevation_deg=-10" if task == "reacher-easy" else "pose:elevation_deg=15")
+        real = to_images(film(env, snapshots, lambda *_: None, FastRecipe(planar=True)).frames)
+        pivot_m = env.view.distance_m
+    surface, moves = footage.surface, torch.zeros(len(real), 7)
+    moves[:, 1] = np.radians(env.view.elevation_deg - env.rig.training_view.elevation_deg)
+    cameras = surface.cameras(moves, torch.full((len(real),), pivot_m * -surface.up[2] / surface.camera_height_m))
+    imagined = footage.seen_from(torch.arange(len(real)), cameras)
+    body, imagined_body = (one[:, 0] > 0.45 for one in (real, imagined))
+    assert (body & imagined_body).sum() > 0.7 * (body | imagined_body).sum()
+
+
 def test_the_deployed_world_takes_the_robots_state_in_its_own_units():
-    data = {"states": torch.randn(4, 9, 5), "robot_states": 3 + 0.1 * torch.randn(4, 9, 30)}
+    data = {"states": torch.randn(4, 9, 2, 5), "robot_states": 3 + 0.1 * torch.randn(4, 9, 30)}
     model = StateModel(random_model("modem").config, data)
-    deployed = model.deployed().latent(model.encoder(data["states"]), data["robot_states"])
+    deployed = model.deployed().latent(model.deployed_encoder()(data["states"].flatten(-2)), data["robot_states"])
     torch.testing.assert_close(deployed, model(*data.values()), atol=1e-4, rtol=0)

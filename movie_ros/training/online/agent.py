@@ -24,12 +24,17 @@ class Networks(nn.Module):
 
     def forward(self, stacks: Tensor, states: Tensor) -> Tensor:
         """(time, batch, ...) to latents, each stack shifted at random."""
-        features = self.encoder(randomly_shifted(stacks.flatten(0, 1)))
-        return self.world.latent(features.unflatten(0, stacks.shape[:2]), states)
+        return self.of_images(randomly_shifted(stacks.flatten(0, 1)).unflatten(0, stacks.shape[:2]), states)
 
-    def rollout(self, slices: Slices) -> Tensor:
-        latents = [self(slices.stacks[:1], slices.states[:1])[0]]
-        for action in slices.actions:
+    def of_images(self, images: Tensor, states: Tensor) -> Tensor:
+        return self.world.latent(self.encoder(images.flatten(0, 1)).unflatten(0, images.shape[:2]), states)
+
+    def first_latents(self, slices: Slices) -> Tensor:
+        return self.forward(slices.stacks[:1], slices.states[:1])[0]
+
+    def rollout(self, first: Tensor, actions: Tensor) -> Tensor:
+        latents = [first]
+        for action in actions:
             latents.append(self.world.next(latents[-1], action))
         return torch.stack(latents)
 

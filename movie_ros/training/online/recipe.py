@@ -1,16 +1,21 @@
 """The published recipes' settings, and their reduced counterparts."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from movie_ros.core.environment import Environment
-from movie_ros.core.specs import Spec
+from movie_ros.core.errors import require_known
+from movie_ros.core.settings import overridden
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.published import PUBLISHED, REDUCED, config_of, published_planner
+from movie_ros.training.recipe import VigmoRecipe
 
 SIZES = {"reduced": REDUCED, "published": PUBLISHED}
 
 
-class OnlineRecipe(Spec):
+class OnlineRecipe(VigmoRecipe):
     """The defaults are TD-MPC's published ones. A step is one decision."""
 
     steps: PositiveInt = 1_000_000
@@ -25,19 +30,33 @@ class OnlineRecipe(Spec):
     test_episodes: PositiveInt = 50
 
 
-def online_recipe(kind: str, size: str, episode_steps: int) -> OnlineRecipe:
+def online_recipe(kind: str, size: str, episode_steps: int, settings: Mapping[str, str] = {}) -> OnlineRecipe:
+    require_known("size", size, SIZES)
+    own = {"vigmo": "full"} if kind == "vigmo" else {}
+    return overridden(_defaults(kind, size, episode_steps), {**own, **settings}, "training setting")
+
+
+def _defaults(kind: str, size: str, episode_steps: int) -> OnlineRecipe:
     if size == "reduced":
         return OnlineRecipe(
             steps=4000, seed_steps=1000, batch=32, rate=1e-3, anneal_steps=2000, evaluate_every_steps=1000
         )
     if kind == "modem":
         return OnlineRecipe(steps=100_000)
-    return OnlineRecipe(seed_steps=max(1000, 5 * episode_steps)) if kind == "tdmpc2" else OnlineRecipe()
+    return OnlineRecipe() if kind == "tdmpc" else OnlineRecipe(seed_steps=max(1000, 5 * episode_steps))
 
 
-def online_config(kind: str, size: str, task: str, env: Environment) -> ModelConfig:
+def online_config(kind: str, size: str, task: str, env: Environment, least_frames: int = 1) -> ModelConfig:
+    kind = "tdmpc2" if kind == "vigmo" else kind
     planner = published_planner(kind, env.action_spec.size, env.episode_steps)
     if size == "reduced":
         fewer = {"horizon": 3, "iterations": 3, "samples": 64, "policy_samples": 4, "elites": 8}
         planner = planner.model_copy(update=fewer | {"discount": min(planner.discount, 0.95)})
-    return config_of(SIZES[size][kind], task, env.observation_spec, env.action_spec, planner)
+    sizes = SIZES[size][kind]
+    return config_of(
+        replace(sizes, frame_stack=max(sizes.frame_stack, least_frames)),
+        task,
+        env.observation_spec,
+        env.action_spec,
+        planner,
+    )

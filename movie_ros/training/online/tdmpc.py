@@ -21,7 +21,7 @@ class TdMpcAgent(Agent):
             aims, seen = self.target(*later), self.online(*later)
             next_values = self.target.world.value(seen, self._noisy_policy(seen))
             returns = slices.rewards + self.discount * slices.continues * next_values
-        latents = self.online.rollout(slices)
+        latents = self.online.rollout(self.online.first_latents(slices), slices.actions)
         surprises = world.values(latents[:-1], slices.actions) - returns
         errors = {
             "consistency": (latents[1:] - aims).square().mean(-1),

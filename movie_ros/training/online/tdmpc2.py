@@ -40,14 +40,20 @@ class TdMpc2Agent(Agent):
         for head in self.model.world.value_heads:  # after the target was copied, since that has no dropout
             head.get_submodule("0").register_forward_hook(_drop_while_training)
 
-    def update(self, slices: Slices) -> tuple[dict[str, float], None]:
-        world = cast(TdMpc2, self.model.world.train())
+    def encoded(self, slices: Slices) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
+        """The latents that a rollout starts from, those that it aims at, and any further losses."""
         with torch.no_grad():
             aims = self.online(slices.stacks[1:], slices.states[1:])
+        return self.online.first_latents(slices), aims, {}
+
+    def update(self, slices: Slices) -> tuple[dict[str, float], None]:
+        world = cast(TdMpc2, self.model.world.train())
+        first, aims, further = self.encoded(slices)
+        with torch.no_grad():
             next_actions = world.policy(aims, torch.randn_like(slices.actions), 0.0)
             next_values = _two_of(self.target.world.values(aims, next_actions)).amin(0)
             returns = slices.rewards + self.discount * slices.continues * next_values
-        latents = self.online.rollout(slices)
+        latents = self.online.rollout(first, slices.actions)
         both = torch.cat([latents[:-1], slices.actions], -1)
 
         def cross_entropy(head: nn.Module, values: Tensor) -> Tensor:
@@ -60,8 +66,8 @@ class TdMpc2Agent(Agent):
         }
         consistency, reward, value = errors.values()
         total = CONSISTENCY_WEIGHT * consistency + REWARD_WEIGHT * reward + VALUE_WEIGHT * value
-        self._descend(self.optimisers["model"], (self.decay[:-1] * total).mean())
-        losses = {name: error.mean().item() for name, error in errors.items()}
+        self._descend(self.optimisers["model"], (self.decay[:-1] * total).mean() + sum(further.values()))
+        losses = {name: error.mean().item() for name, error in (errors | further).items()}
         losses["policy"] = self._descend(self.optimisers["policy"], self._policy_loss(world, latents.detach()))
         self.updates += 1
         self._follow()

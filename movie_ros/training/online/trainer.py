@@ -1,6 +1,7 @@
 """The loop of acting and updating. It can be killed at any time, and carries on to the same model."""
 
 import time
+import timeit
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,10 +15,12 @@ from movie_ros.model.config import ModelConfig, PlannerConfig
 from movie_ros.model.folder import Model
 from movie_ros.recording.episodes import Description, Episode, Policy, read_episode, record
 from movie_ros.training.acting import measure, planning_policy, random_policy
+from movie_ros.training.online.agent import Agent
 from movie_ros.training.online.recipe import OnlineRecipe
 from movie_ros.training.online.replay import Replay
 from movie_ros.training.online.tdmpc import POLICY_STD, TdMpcAgent
 from movie_ros.training.online.tdmpc2 import TdMpc2Agent
+from movie_ros.training.online.vigmo import VigmoAgent
 from movie_ros.training.stages import Stages
 
 SAVE_PERIOD_S = 30.0
@@ -28,6 +31,30 @@ DEMONSTRATION_SHARES = 0.75, 0.25  # of a batch, at first and after twice `annea
 
 def _between(start: float, end: float, fraction: float) -> float:
     return start + (end - start) * min(fraction, 1.0)
+
+
+def _agent_of(config: ModelConfig, recipe: OnlineRecipe) -> Agent:
+    if recipe.vigmo == "off":
+        return (TdMpc2Agent if config.backbone.kind == "tdmpc2" else TdMpcAgent)(config, recipe.rate)
+    if config.backbone.kind != "tdmpc2":
+        raise ConfigError(f"vigmo={recipe.vigmo} needs TD-MPC2. Use --recipe vigmo.")
+    return VigmoAgent(config, recipe)
+
+
+def timed_update_and_step(
+    env: Environment, config: ModelConfig, recipe: OnlineRecipe, device: str
+) -> tuple[float, float]:
+    """In seconds, each the second of its kind: the first sets libraries up."""
+    agent = _agent_of(config, recipe).to(device)
+    replay = Replay(config.planner.horizon, config.observation.frame_stack, recipe.replay_steps, device)
+    replay.add(record(env, random_policy(config.action.size, np.random.default_rng(0)), seed=0))
+    policy = planning_policy(agent.model, device)
+    works = (
+        lambda: agent.update(replay.sample(recipe.batch)[0]),
+        lambda: env.step(policy(0, env.frame(), env.robot_state())),
+    )
+    update_s, step_s = (timeit.repeat(work, repeat=2, number=1)[1] for work in works)
+    return update_s, step_s
 
 
 class Trainer:
@@ -42,7 +69,7 @@ class Trainer:
         self._env, self._config, self._recipe, self._stages = env, config, recipe, stages
         self._kind = config.backbone.kind
         stages.begin("weights")
-        self._agent = (TdMpc2Agent if self._kind == "tdmpc2" else TdMpcAgent)(config, recipe.rate).to(stages.device)
+        self._agent = _agent_of(config, recipe).to(stages.device)
         shape = config.planner.horizon, config.observation.frame_stack, recipe.replay_steps, stages.device
         self._replay, self._shown = Replay(*shape), Replay(*shape)
         for episode in demonstrations:
@@ -67,7 +94,7 @@ class Trainer:
             finished = self._steps >= recipe.steps
             if finished or self._steps // recipe.evaluate_every_steps > evaluations:
                 measures = measure(self._env, self._policy(self._config.planner), recipe.evaluation_episodes)
-                stages.evaluated(self._steps, measures)
+                stages.evaluated(self._episodes, measures)
             if finished or time.process_time() - saved_s > SAVE_PERIOD_S:
                 saved_s = time.process_time()
                 stages.cpu_s = earlier_s + saved_s - started_s

@@ -1,0 +1,74 @@
+"""ViGMO's strong augmentations and encoder regularisers, which every recipe that offers it shares."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from movie_ros.camera.pictures import PICTURE_SUFFIXES, files_in, read_square
+from movie_ros.core.environment import Frame
+from movie_ros.model.layers import to_images
+from movie_ros.training.recipe import VigmoRecipe
+
+OVERLAY_PX, OVERLAY_COUNT, LEAVES = 84, 2000, 120
+
+
+def dead_leaves(rng: np.random.Generator) -> Frame:
+    """Shapes that hide one another, most of them small. Such pictures have a photograph's statistics."""
+    palette = rng.uniform(40, 215, 3) + rng.uniform(20, 110) * rng.standard_normal((LEAVES, 3)) * rng.random(3) ** 0.3
+    palette = (palette + rng.normal(0, rng.uniform(0, 60), (LEAVES, 1))).clip(0, 255)
+    radii_px = OVERLAY_PX / np.linspace(0.6, rng.uniform(3, 25), LEAVES)
+    picture = np.empty((OVERLAY_PX, OVERLAY_PX, 3), np.uint8)
+    picture[:] = palette[0]
+    for radius_px, colour in zip(radii_px[: rng.integers(3, LEAVES)], palette, strict=False):
+        corners = rng.uniform(0, OVERLAY_PX, 2) + radius_px * rng.uniform(-1, 1, (rng.integers(3, 7), 2))
+        cv2.fillConvexPoly(picture, cv2.convexHull(corners.astype(np.int32)), colour.tolist(), cv2.LINE_AA)
+    return np.asarray(cv2.GaussianBlur(picture, (0, 0), 0.3 + 3 * rng.random() ** 2), np.uint8)
+
+
+class StrongAugmentation:
+    """Takes and gives (batch, stack, 3, height, width) in [0, 1]. The frames of a stack share one draw."""
+
+    def __init__(self, recipe: VigmoRecipe) -> None:
+        self._convolves, rng = recipe.vigmo == "conv", np.random.default_rng(0)
+        if recipe.overlay_folder:
+            files = files_in(Path(recipe.overlay_folder), PICTURE_SUFFIXES)
+            pictures = [read_square(files[index], OVERLAY_PX) for index in rng.permutation(len(files))[:OVERLAY_COUNT]]
+        else:
+            pictures = [dead_leaves(rng) for _ in range(OVERLAY_COUNT)]
+        self._overlays = torch.from_numpy(np.stack(pictures))
+
+    def __call__(self, stacks: Tensor) -> Tensor:
+        if self._convolves:
+            return _randomly_convolved(stacks)
+        overlays = to_images(self._overlays[torch.randint(len(self._overlays), (len(stacks),))].to(stacks.device))
+        if overlays.shape[-2:] != stacks.shape[-2:]:
+            overlays = F.interpolate(overlays, stacks.shape[-2:], mode="bilinear")
+        return stacks.lerp(overlays[:, None], 0.5)
+
+
+def _randomly_convolved(stacks: Tensor) -> Tensor:
+    planes = F.pad(stacks.transpose(0, 1).flatten(1, 2), (1, 1, 1, 1), mode="replicate")
+    kernels = torch.randn(3 * len(stacks), 3, 3, 3, device=stacks.device)
+    return F.conv2d(planes, kernels, groups=len(stacks)).sigmoid().unflatten(1, (len(stacks), 3)).transpose(0, 1)
+
+
+def regulariser(strong: Tensor, weak: Tensor) -> Tensor:
+    """The squared distance between two views' normalised features. Only the strong view moves."""
+    return 2 - 2 * torch.cosine_similarity(strong, weak.detach(), -1).mean()
+
+
+class Contrast(nn.Module):
+    """CURL's loss: each query must pick its own key out of the batch."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.eye(size))
+
+    def forward(self, queries: Tensor, keys: Tensor) -> Tensor:
+        """Both are (..., batch, size)."""
+        logits = queries @ self.weight @ keys.detach().transpose(-1, -2)
+        return -logits.log_softmax(-1).diagonal(dim1=-2, dim2=-1).mean()

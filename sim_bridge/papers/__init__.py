@@ -1,0 +1,1 @@
+"""The two papers' tables: their figures, and the runs that make ours."""

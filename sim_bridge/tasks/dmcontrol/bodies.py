@@ -1,0 +1,97 @@
+"""Each task's action repeat, and what a single frame shows of it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from movie_ros.core.environment import Vector
+from sim_bridge.tasks.dmcontrol.scene import SuiteScene
+
+XY, XZ = slice(0, 2), slice(0, 3, 2)
+REACHER_SPAN_M, CUP_SPAN_M = 0.12, 0.15
+
+
+def _joined(*parts: NDArray[np.float64] | Vector) -> Vector:
+    return np.concatenate(parts, axis=None, dtype=np.float32)
+
+
+def _pitches(scene: SuiteScene) -> NDArray[np.float64]:
+    """(bodies, 2): the cosine and sine of each body's turn about the y axis."""
+    return np.asarray(scene.data.xmat[1:, XZ])
+
+
+class CheetahRun(SuiteScene):
+    name_in_suite, action_repeat = ("cheetah", "run"), 4
+
+    def scene_state(self) -> Vector:
+        return _joined(_pitches(self), 3 * (self.data.subtree_com[1, 2:] - 0.5))
+
+
+class WalkerStand(SuiteScene):
+    name_in_suite, action_repeat = ("walker", "stand"), 2
+
+    def scene_state(self) -> Vector:
+        return _joined(_pitches(self), 2 * (self.data.subtree_com[1, 2:] - 0.6))
+
+
+class WalkerWalk(WalkerStand):
+    name_in_suite = "walker", "walk"
+
+
+class WalkerRun(WalkerStand):
+    name_in_suite = "walker", "run"
+
+
+class CupCatch(SuiteScene):
+    name_in_suite, action_repeat = ("ball_in_cup", "catch"), 4
+
+    def scene_state(self) -> Vector:
+        cup_m, ball_m = self.data.xpos[1:, XZ]
+        return _joined((cup_m - (0, 0.6)) / CUP_SPAN_M, (ball_m - cup_m) / CUP_SPAN_M)
+
+
+class FingerSpin(SuiteScene):
+    name_in_suite, action_repeat = ("finger", "spin"), 2
+
+    def scene_state(self) -> Vector:
+        """The spinner looks the same after half a turn."""
+        doubled_rad = 2 * self.data.qpos[2]
+        return _joined(_pitches(self)[:2], np.array([np.cos(doubled_rad), np.sin(doubled_rad)]))
+
+
+class FingerTurnEasy(FingerSpin):
+    name_in_suite = "finger", "turn_easy"
+
+    def scene_state(self) -> Vector:
+        target_m = self.data.site("target").xpos - self.data.body("spinner").xpos
+        return _joined(super().scene_state(), _pitches(self)[2], target_m[XZ] / np.linalg.norm(target_m))
+
+
+class FingerTurnHard(FingerTurnEasy):
+    name_in_suite = "finger", "turn_hard"
+
+
+class PendulumSwingup(SuiteScene):
+    name_in_suite, action_repeat = ("pendulum", "swingup"), 4
+
+    def scene_state(self) -> Vector:
+        return _joined(_pitches(self))
+
+
+class ReacherEasy(SuiteScene):
+    name_in_suite, action_repeat = ("reacher", "easy"), 4
+
+    def scene_state(self) -> Vector:
+        """The elbow and the fingertip, and the way from there to the target."""
+        elbow_m, tip_m = self.data.xpos[2:, XY]
+        return _joined(elbow_m, tip_m, self.data.geom("target").xpos[XY] - tip_m) / np.float32(REACHER_SPAN_M)
+
+
+class ReacherHard(ReacherEasy):
+    name_in_suite = "reacher", "hard"
+
+
+class CartpoleSwingup(SuiteScene):
+    name_in_suite, action_repeat = ("cartpole", "swingup"), 2
+
+    def scene_state(self) -> Vector:
+        return _joined(self.data.qpos[:1], _pitches(self)[1])

@@ -1,0 +1,103 @@
+"""What every DMControl task shares."""
+
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+from dm_control import suite
+from numpy.typing import NDArray
+
+from movie_ros.core.environment import Outcome, Vector
+from movie_ros.core.specs import ActionSpec, Axis, ObservationSpec
+from sim_bridge.shifts.view import View
+from sim_bridge.tasks.dmcontrol.rig import OrbitRig
+from sim_bridge.tasks.scene import Scene
+
+CONTROL_STEPS = 1000
+
+
+class SuiteScene(Scene):
+    observation_spec = ObservationSpec(height_px=84, width_px=84)
+    sensor_noise_std = 0.0
+    delay_range_steps = 0, 0
+    reports_success = False
+    name_in_suite: tuple[str, str]
+    action_repeat: int
+
+    def __init__(self) -> None:
+        self._env = suite.load(*self.name_in_suite, task_kwargs={"time_limit": float("inf")})
+        self.physics = self._env.physics
+        model = self.physics.model.ptr
+        self._substeps = round(self._env.control_timestep() / self.physics.timestep())
+        self.episode_steps = CONTROL_STEPS // self.action_repeat
+        self.action_spec = ActionSpec(
+            axes=tuple(Axis(name=model.actuator(index).name, unit="1", low=-1, high=1) for index in range(model.nu)),
+            period_s=round(self.action_repeat * self._env.control_timestep(), 6),
+            stop="zero",
+        )
+        quality = model.vis.quality
+        quality.shadowsize, quality.numslices, quality.numstacks, quality.numquads = 0, 12, 6, 2
+
+        camera = model.camera(0)
+        self._tracks = camera.mode[0] == mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM
+        self._camera_m = np.array(camera.poscom0 if self._tracks else camera.pos)
+        self._camera_backward, self._fov_deg = np.array(camera.mat0[2::3]), float(camera.fovy[0])
+        camera.mode[:], camera.bodyid[:] = mujoco.mjtCamLight.mjCAMLIGHT_FIXED, 0  # a `View` places it from now on
+        super().__init__(model, self.physics.data.ptr, camera.name)
+
+    def teacher_state(self) -> Vector:
+        """What two frames show."""
+        return np.concatenate([self._earlier_state, self.scene_state()])
+
+    def snapshot(self) -> Vector:
+        places = self.data.qpos, self.model.geom_pos.ravel(), self.model.site_pos.ravel()  # a reset moves targets
+        return np.concatenate(places).astype(np.float32)
+
+    def restore(self, snapshot: Vector) -> None:
+        model = self.model
+        ends = model.nq, model.nq + model.geom_pos.size
+        self.data.qpos[:], model.geom_pos.flat, model.site_pos.flat = np.split(snapshot, ends)
+        mujoco.mj_fwdPosition(model, self.data)
+        self._aim()
+
+    def _start(self, rng: np.random.Generator) -> None:
+        self._env.task.random.seed(rng.integers(2**32, size=4))
+        self._env.reset()
+        self._earlier_state = self.scene_state()
+
+    def _advance(self, action: Vector | None) -> Outcome:
+        applied = np.zeros(self.action_spec.size, np.float32)
+        if action is not None and np.isfinite(action).all():
+            applied[:] = action.clip(-1, 1)
+        self._earlier_state, reward = self.scene_state(), 0.0
+        self.physics.set_control(applied)
+        for _ in range(self.action_repeat):
+            self.physics.step(self._substeps)
+            reward += self._judge()[0]
+        return Outcome(applied, reward, success=False)
+
+    def _judge(self) -> tuple[float, bool]:
+        return float(self._env.task.get_reward(self.physics)), False
+
+    def _sensed(self) -> NDArray[np.float64]:
+        return np.zeros(0)
+
+    def _robot_geoms(self) -> NDArray[np.bool_]:
+        return np.asarray(self.model.geom_matid == self.model.material("self").id)
+
+    def _aim(self) -> None:
+        """MoVie's look-at point is on the camera's axis, as far away as the body's centre of mass."""
+        centre_m = self.data.subtree_com[1]
+        pivot_m = centre_m * self._tracks
+        position_m = pivot_m + self._camera_m
+        distance_m = float(np.linalg.norm(position_m - centre_m))
+        view = View(
+            look_at_m=tuple(position_m - distance_m * self._camera_backward),
+            distance_m=distance_m,
+            elevation_deg=float(np.degrees(np.arcsin(self._camera_backward[2]))),
+            fov_deg=self._fov_deg,
+            azimuth_deg=-90.0,
+        )
+        self.rig = OrbitRig.of(view, tuple(pivot_m), self.action_repeat)
+        self.bystander_view = replace(view, distance_m=1.2 * distance_m)
+        super()._aim()

@@ -1,0 +1,104 @@
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from movie_ros import ConfigError, load_model
+from movie_ros.cli.train import train
+from movie_ros.recording.episodes import record
+from movie_ros.training.acting import random_policy
+from movie_ros.training.online.recipe import online_config, online_recipe
+from movie_ros.training.online.replay import Replay
+from movie_ros.training.online.vigmo import VigmoAgent
+from movie_ros.training.recipe import VigmoRecipe
+from movie_ros.training.vigmo import Contrast, StrongAugmentation, regulariser
+from sim_bridge.tasks import make_env
+
+
+@pytest.fixture(scope="module")
+def config_and_slices():
+    with closing(make_env("reacher-easy")) as env:
+        config = online_config("vigmo", "reduced", "reacher-easy", env, least_frames=2)
+        env.observation_spec, env.episode_steps = config.observation, 20
+        replay = Replay(config.planner.horizon, 2, 99, "cpu")
+        replay.add(record(env, random_policy(2, np.random.default_rng(0)), 0))
+    return config, replay.sample(6)[0]
+
+
+def agent_of(config, variant):
+    return VigmoAgent(config, online_recipe("vigmo", "reduced", 20, {"vigmo": variant}))
+
+
+@pytest.mark.parametrize("variant", ["full", "const_aug", "conv", "curl"])
+def test_a_draw_is_shared_by_a_stack_and_only_under_const_aug_by_a_slice(config_and_slices, variant):
+    config, slices = config_and_slices
+    same_frame = slices.stacks[:1, :1, :1].expand_as(slices.stacks)
+    for view in agent_of(config, variant).views(same_frame):
+        torch.testing.assert_close(view[:, :, 0], view[:, :, 1])
+        assert not torch.equal(view[:, 0], view[:, 1])
+        assert torch.equal(view[0], view[1]) == (variant == "const_aug")
+
+
+@pytest.mark.parametrize("variant", ["full", "curl"])
+def test_half_the_rollouts_start_from_strong_views_and_all_aim_at_weak_ones(config_and_slices, variant):
+    config, slices = config_and_slices
+    agent = agent_of(config, variant)
+    torch.manual_seed(1)
+    weak, strong = (agent.online.of_images(view, slices.states) for view in agent.views(slices.stacks))
+    torch.manual_seed(1)
+    first, aims, _ = agent.encoded(slices)
+    torch.testing.assert_close(first, torch.cat([weak[0, :3], strong[0, 3:]]))
+    torch.testing.assert_close(aims, weak[1:])
+    assert not aims.requires_grad
+    assert not torch.allclose(weak, strong)
+
+    before = {name: one.clone() for name, one in agent.named_parameters()}
+    assert all(agent.update(slices)[0]["regulariser"] > 0 for _ in range(3))
+    assert [name for name, one in agent.named_parameters() if torch.equal(one, before[name])] == []
+
+
+def test_the_regularisers_are_the_papers():
+    strong, weak = torch.randn(2, 5, 8)
+    unit = torch.nn.functional.normalize
+    assert regulariser(strong, weak) == pytest.approx((unit(strong) - unit(weak)).square().sum(1).mean().item())
+    expected = torch.nn.functional.cross_entropy(strong @ weak.T, torch.arange(5))
+    torch.testing.assert_close(Contrast(8)(strong, weak), expected)
+
+
+def test_overlays_come_from_the_users_folder(tmp_path):
+    cv2.imwrite(str(tmp_path / "red.png"), np.full((20, 30, 3), (0, 0, 255), np.uint8))
+    recipe = VigmoRecipe(vigmo="full", overlay_folder=str(tmp_path))
+    blended = StrongAugmentation(recipe)(torch.full((2, 1, 3, 40, 48), 0.2))
+    assert blended.mean((0, 1, 3, 4)).tolist() == pytest.approx([0.6, 0.1, 0.1])
+    (tmp_path / "broken.jpg").write_text("not a picture")
+    with pytest.raises(ConfigError, match=r"broken\.jpg is not a picture"):
+        StrongAugmentation(recipe)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "setting", "message"),
+    [
+        ("tdmpc", "vigmo=full", "--recipe vigmo"),
+        ("fast", "vigmo=const_aug", "curl"),
+        ("tdmpc2", "overlay_folder=.", "vigmo=full"),
+    ],
+)
+def test_settings_that_would_do_nothing_are_refused(tmp_path, recipe, setting, message):
+    with pytest.raises(ConfigError, match=message):
+        train("reacher-easy", tmp_path, recipe, overrides=[setting])
+
+
+def test_the_fast_recipe_trains_a_planar_task_with_vigmo_and_reports_its_efficiency(tmp_path, monkeypatch):
+    monkeypatch.setattr("sim_bridge.tasks.dmcontrol.scene.CONTROL_STEPS", 160)
+    monkeypatch.setattr("movie_ros.cli.training_jobs.DRQ_V2_RETURNS", {"cartpole-swingup": 1e-9})
+    settings = ["vigmo=curl", "teacher_episodes=4", "planner_episodes=1", "frames=100", "test_episodes=1"]
+    settings += [
+        "evaluation_episodes=1",
+        *(f"{one}_updates=3" for one in ("world", "world_refit", "encoder", "localiser")),
+    ]
+    train("cartpole-swingup", tmp_path, overrides=settings)
+    config = load_model(tmp_path).config
+    assert (config.observation.frame_stack, config.score["metric"]) == (2, "return")
+    assert config.score["episodes_to_percent_of_drq_v2"] == {"25": 4, "50": 4, "75": 4}
