@@ -24,8 +24,8 @@ from sim_bridge.tasks import make_env
 from sim_bridge.teachers.learned import FOLDER, NAMES, features
 
 PLAYERS, UPDATES_PER_TURN, RANDOM_TURNS = 8, 4, 300
-BATCH, RETURN_STEPS, DISCOUNT, CAPACITY = 256, 3, 0.985, 200_000
-PRACTICE_STEPS = 150  # short episodes see more starts
+BATCH, RETURN_STEPS, DISCOUNT, CAPACITY = 256, 3, 0.975, 200_000
+PRACTICE_STEPS = {"cartpole": 150, "cheetah": 100, "walker": 150}  # short episodes see more starts
 CHECKS, CHECK_EPISODES = 5, 10
 MISREADING_STDS = {"cheetah": 0.03, "walker": 0.04}
 MISREADING_STD = 0.02
@@ -34,8 +34,8 @@ MISREADING_STD = 0.02
 HINTS = {
     "pendulum-swingup": lambda physics: (1 + physics.pole_vertical()) / 2,
     "cup-catch": lambda physics: 0.3 * np.exp(-np.linalg.norm(physics.ball_to_target()) / 0.2),
-    "finger-spin": lambda physics: np.clip(-physics.hinge_velocity() / 20, 0, 1),
-    "finger-turn": lambda physics: 1 - np.linalg.norm(physics.to_target()) / 0.26,
+    "finger-spin": lambda physics: 0.3 * np.clip(-physics.hinge_velocity() / 15, 0, 1),
+    "finger-turn": lambda physics: 2 - 2 * np.sqrt(np.linalg.norm(physics.to_target()) / 0.26),
 }
 
 
@@ -144,7 +144,7 @@ def main(task: str, updates: int, start_from: str | None) -> None:
             if (row := player.step(action)[1]) is not None:
                 learner.rows[learner.count % CAPACITY] = torch.from_numpy(row)
                 learner.count += 1
-            if player.steps >= PRACTICE_STEPS + 25 * index:
+            if player.steps >= (1 + index / 4) * PRACTICE_STEPS.get(task.split("-")[0], 60):
                 player.restart()
         for update in range(UPDATES_PER_TURN if turn > 0 else 0):
             critic_is_new = start_from and turn < RANDOM_TURNS  # it would undo a good actor

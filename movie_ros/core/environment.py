@@ -51,6 +51,9 @@ class TeachingEnvironment(Environment, Protocol):
 
     def teacher_state(self) -> Vector: ...
 
+    def marks(self) -> NDArray[np.float32]:
+        """(points, 2), perhaps none: where in the picture some things worth finding are. Its edges are at -1 and 1."""
+
     def snapshot(self) -> Vector: ...
 
     def restore(self, snapshot: Vector) -> None: ...

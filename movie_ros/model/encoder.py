@@ -35,8 +35,8 @@ class ImageEncoder(nn.Module):
         self.frame_head = mlp(config.pooled_size(observation), *config.frame_head)
         self.register_buffer("centres", pixel_centres(*self.feature_shapes[-1][1:]), persistent=False)
 
-    def pooled(self, stacks: Tensor, feature_stns: Sequence[nn.Module] = ()) -> Tensor:
-        """A row for each stack or, with a frame head, for each frame.
+    def maps(self, stacks: Tensor, feature_stns: Sequence[nn.Module] = ()) -> Tensor:
+        """The last convolution's output, for each stack or, with a frame head, for each frame.
 
         Args:
             stacks: (batch, stack, 3, height, width), RGB in [0, 1], oldest first.
@@ -53,12 +53,15 @@ class ImageEncoder(nn.Module):
             if index < len(feature_stns):
                 corner = self._read_corner(index) if index == len(feature_stns) - 1 else None
                 features = feature_stns[index](features, corner).contiguous(memory_format=torch.channels_last)
+        return features
+
+    def pooled(self, maps: Tensor) -> Tensor:
         if self.config.pooling == "keypoints":
-            features = features.flatten(2).softmax(-1) @ self.centres
-        return features.flatten(1)
+            maps = maps.flatten(2).softmax(-1) @ self.centres
+        return maps.flatten(1)
 
     def forward(self, stacks: Tensor, feature_stns: Sequence[nn.Module] = ()) -> Tensor:
-        read = self.frame_head(self.pooled(stacks, feature_stns))
+        read = self.frame_head(self.pooled(self.maps(stacks, feature_stns)))
         features: Tensor = self.head(read.reshape(stacks.shape[0], -1))
         return features
 

@@ -15,11 +15,12 @@ from movie_ros.recording.episodes import record
 from movie_ros.training.acting import measure, planning_policy
 from movie_ros.training.experience import Actor, Experience, StepSampler, collect, joined, step_weights
 from movie_ros.training.optimise import Progress
-from movie_ros.training.perception import StateReader, film, fit_reader, jittered_batch, reading_errors, rectified_batch
+from movie_ros.training.perception import StateReader, fit_reader, reading_errors
 from movie_ros.training.preparing import prepared
 from movie_ros.training.recipe import FastRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
+from movie_ros.training.views import Views, film, jittered_batch, rectified_batch
 from movie_ros.training.world import Lessons, StateModel, fit_world, misread
 
 TEACHER_NOISE_STDS = (0.1, 0.3, 0.6, 1.2)
@@ -52,7 +53,7 @@ def train(
             env.reset(seeds[0])
             return film(env, taught["snapshots"][filmed], stages.begin("filming"), recipe)
 
-    def batch_of(index: Tensor) -> Tensor:
+    def batch_of(index: Tensor) -> Views:
         return (rectified_batch if recipe.prepare else jittered_batch)(footage(), index)
 
     reader = stages.network(

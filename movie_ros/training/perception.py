@@ -1,70 +1,23 @@
 """Trains the pixel encoder and the localiser on footage from the training camera."""
 
-from collections.abc import Callable
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from movie_ros.core.environment import TeachingEnvironment
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.encoder import ImageEncoder
 from movie_ros.model.folder import Model
-from movie_ros.model.homography import from_offsets, project, warp
-from movie_ros.model.layers import device_of, mlp, to_images
+from movie_ros.model.homography import project
+from movie_ros.model.layers import device_of, mlp
 from movie_ros.model.localiser import PASSES, Localiser, thumbnails
-from movie_ros.training.augment import randomly_shifted
 from movie_ros.training.optimise import Progress, minimise
-from movie_ros.training.planar import PlanarFootage
-from movie_ros.training.recipe import READER_WIDTH, FastRecipe, PreparingRecipe, RecordedRecipe
-from movie_ros.training.reprojection import DepthFootage, Footage, relit
+from movie_ros.training.recipe import READER_WIDTH, PreparingRecipe, RecordedRecipe
+from movie_ros.training.reprojection import Footage, relit
+from movie_ros.training.views import Echo, ViewsOf
 from movie_ros.training.vigmo import Contrast, StrongAugmentation, regulariser
 
 BATCH = 32
-UNMOVED_PER_BATCH = 6
-ECHOED_BATCHES = 48
-LEFTOVER_WARP_STD = 0.025  # of each homography entry: what a good STN still gets wrong
-
-
-def film(env: TeachingEnvironment, snapshots: Tensor, progress: Progress, recipe: FastRecipe) -> Footage:
-    shape = env.observation_spec.frame_shape
-    frames = torch.empty((len(snapshots), *shape), dtype=torch.uint8)
-    depths_m = torch.empty((len(snapshots), *shape[:2]), dtype=torch.float16)
-    for index, snapshot in enumerate(snapshots.numpy()):
-        env.restore(snapshot)
-        frames[index], depths_m[index] = torch.from_numpy(env.frame()), torch.from_numpy(env.depth_m().copy())
-        progress((index + 1) / len(snapshots), {})
-    return (PlanarFootage if recipe.planar else DepthFootage)(frames, depths_m, env.fov_deg, recipe.camera_range)
-
-
-def rectified_batch(footage: Footage, index: Tensor) -> Tensor:
-    """(batch, 1, 3, height, width): imagined views, nearly warped back, and a few frames as they are."""
-    unmoved, moved = index.tensor_split([len(index) * UNMOVED_PER_BATCH // BATCH])
-    cameras, _ = footage.draw_cameras(len(moved))
-    leftover = from_offsets(LEFTOVER_WARP_STD * torch.randn(len(moved), 8) * torch.rand(len(moved), 1))
-    rectified = warp(relit(footage.seen_from(moved, cameras)), cameras.homography @ leftover)
-    return torch.cat([relit(to_images(footage.frames[unmoved])), rectified])[:, None]
-
-
-class Echo:
-    """Imagining a view costs nearly as much as learning from it, so each is shown a few times, well apart."""
-
-    def __init__(self, batch_of: Callable[[Tensor], Tensor], frame_count: int, showings: int) -> None:
-        self._batch_of, self._frame_count, self._showings = batch_of, frame_count, showings
-        self._waiting: list[Tensor] = []
-
-    def __call__(self, count: int) -> tuple[Tensor, Tensor]:
-        """The frames' places in the footage, and their views."""
-        if not self._waiting:
-            self._index = torch.randint(self._frame_count, (count * (ECHOED_BATCHES if self._showings > 1 else 1),))
-            self._images = torch.cat([self._batch_of(part) for part in self._index.split(count)])
-            self._waiting = [part for _ in range(self._showings) for part in torch.randperm(len(self._index)).split(count)]
-        part = self._waiting.pop()
-        return self._index[part], self._images[part]
-
-
-def jittered_batch(footage: Footage, index: Tensor) -> Tensor:
-    return randomly_shifted(footage.frames[index, None])
+MARK_WEIGHT = 0.1
 
 
 class StateReader(nn.Module):
@@ -83,7 +36,7 @@ class StateReader(nn.Module):
                     ours.data.copy_(theirs)
 
     def forward(self, stacks: Tensor) -> Tensor:
-        state: Tensor = self.head(self.encoder.pooled(stacks.to(device_of(self))))
+        state: Tensor = self.head(self.encoder.pooled(self.encoder.maps(stacks.to(device_of(self)))))
         return state
 
     @torch.no_grad()
@@ -107,45 +60,53 @@ class StateReader(nn.Module):
 
 def fit_reader(
     reader: StateReader,
-    batch_of: Callable[[Tensor], Tensor],
+    views_of: ViewsOf,
     states: Tensor,
     recipe: RecordedRecipe,
     progress: Progress,
     weights: Tensor | None = None,
 ) -> None:
     """`weights`, like `states`, is (frames, state size)."""
-    device, views = device_of(reader), Echo(batch_of, len(states), recipe.showings)
+    device, encoder, draw = device_of(reader), reader.encoder, Echo(views_of, len(states), recipe.showings)
     strong = None if recipe.vigmo == "off" else StrongAugmentation(recipe)
-    parameters = [*reader.encoder.convolutions.parameters(), *reader.head.parameters()]
     contrast = Contrast(reader.head.get_parameter("0.weight").shape[1]).to(device)
-    if recipe.vigmo == "curl":
-        parameters += contrast.parameters()
 
-    def misreading(index: Tensor, features: Tensor) -> Tensor:
-        errors = F.smooth_l1_loss(reader.head(features).cpu(), states[index], beta=0.05, reduction="none")
-        return (errors if weights is None else errors * weights[index]).mean()
+    def maps_of(images: Tensor) -> Tensor:
+        with torch.autocast(device.type, torch.bfloat16, enabled=recipe.bfloat16):
+            return encoder.maps(images.to(device)).float()
 
     def loss() -> Tensor:
-        index, images = views(BATCH // 2 if strong else BATCH)
-        images = images.to(device)
-        if not strong:
-            return misreading(index, reader.encoder.pooled(images))
-        # Both views of a frame must give its state, as both must lead to the same future in the paper.
-        features = reader.encoder.pooled(torch.cat([images, strong(images)]))
+        index, images, marks = draw(BATCH // 2 if strong else BATCH)
+        if strong:  # both views must give the frame's state, as in the paper both must lead to the same future
+            index, images, marks = index.repeat(2), torch.cat([images, strong(images)]), marks.repeat(2, 1, 1)
+        maps = maps_of(images)
+        features = encoder.pooled(maps)
+        errors = F.smooth_l1_loss(reader.head(features).cpu(), states[index], beta=0.05, reduction="none")
+        total = (errors if weights is None else errors * weights[index]).mean()
+        if marks.numel():
+            total = total + MARK_WEIGHT * _missed_marks(maps, marks.to(device)).cpu()
         plain, changed = features.chunk(2)
         if recipe.vigmo == "curl":
             with torch.no_grad():
-                keys = reader.encoder.pooled(batch_of(index).to(device))
-            return misreading(index.repeat(2), features) + torch.as_tensor(contrast(plain, keys)).cpu()
-        return misreading(index.repeat(2), features) + regulariser(changed, plain).cpu()
+                keys = encoder.pooled(maps_of(views_of(index[: len(plain)]).images))
+            return total + contrast.forward(plain, keys).cpu()
+        return total + regulariser(changed, plain).cpu() if strong else total
 
-    minimise(loss, parameters, recipe.encoder_updates, 3e-3, progress)
+    parameters = [*encoder.convolutions.parameters(), *reader.head.parameters(), *contrast.parameters()]
+    minimise(loss, parameters, recipe.encoder_updates, recipe.encoder_rate, progress)
+
+
+def _missed_marks(maps: Tensor, marks: Tensor) -> Tensor:
+    """Cross-entropy that pins the first keypoints to the marks. From the state alone, a small thing is seldom found."""
+    _, _, height, width = maps.shape
+    log_chances = maps[:, : marks.shape[1]].flatten(2).log_softmax(-1).view(-1, 1, height, width)
+    return -F.grid_sample(log_chances, marks.reshape(-1, 1, 1, 2), align_corners=False).mean()
 
 
 @torch.no_grad()
-def reading_errors(reader: StateReader, batch_of: Callable[[Tensor], Tensor], states: Tensor) -> Tensor:
+def reading_errors(reader: StateReader, views_of: ViewsOf, states: Tensor) -> Tensor:
     """(state size,): the typical error of each number that `reader` gives."""
-    errors = [reader(batch_of(index)) - states[index] for index in torch.randint(len(states), (16, BATCH))]
+    errors = [reader(views_of(index).images) - states[index] for index in torch.randint(len(states), (16, BATCH))]
     return 1.5 * torch.cat(errors).abs().median(0).values  # a standard deviation that outliers leave alone
 
 

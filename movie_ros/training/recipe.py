@@ -33,6 +33,8 @@ class RecordedRecipe(PreparingRecipe):
     # False trains plainly, as TD-MPC does: no imagined cameras, and nothing made for `live`.
     prepare: bool = True
     encoder_updates: PositiveInt = 9000
+    encoder_rate: PositiveFloat = 3e-3
+    bfloat16: bool = False  # for the convolutions; quicker only where the processor has it
     showings: PositiveInt = 1  # of each imagined view, to the encoder
     world_updates: PositiveInt = 6000
 

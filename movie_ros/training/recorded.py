@@ -17,11 +17,12 @@ from movie_ros.model.config import ModelConfig
 from movie_ros.model.folder import Model
 from movie_ros.model.layers import to_images
 from movie_ros.recording.episodes import Episode
-from movie_ros.training.perception import StateReader, fit_reader, jittered_batch, reading_errors, rectified_batch
+from movie_ros.training.perception import StateReader, fit_reader, reading_errors
 from movie_ros.training.preparing import moving_spans, prepared
 from movie_ros.training.recipe import RecordedRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
+from movie_ros.training.views import jittered_batch, rectified_batch
 from movie_ros.training.world import MIN_SPREAD, Lessons, StateModel, fit_world
 
 LATER_STEPS = 8

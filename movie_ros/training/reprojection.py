@@ -48,6 +48,7 @@ class Footage:
 
     def __init__(self, frames: Tensor, surface: WorkSurface | None = None, range_scale: float = 1.0) -> None:
         self.frames, self._range_scale = frames, range_scale
+        self.marks = torch.zeros(len(frames), 0, 2)  # points in each frame that the encoder's keypoints should find
         self.surface = surface or WorkSurface.assumed(frames[spread(len(frames))])
 
     def draw_cameras(self, count: int) -> tuple[Cameras, Tensor]:

@@ -16,7 +16,7 @@ from sim_bridge.teachers.dapg import load_teacher
 from sim_bridge.teachers.learned import FOLDER, load_learned
 
 LEARNED, REACHER = "learned", "sim_bridge.teachers.reacher:reacher"
-SHORT = {"episode_steps": 25, "teacher_episodes": 2000, "planner_episodes": 400}  # where the task is soon done
+SHORT = {"episode_steps": 20, "teacher_episodes": 2000, "planner_episodes": 400, "action_noise": 1.2}  # where the task is soon done
 
 
 class Simulation(Environment, Protocol):
@@ -56,14 +56,17 @@ def _dmcontrol(name: str, teacher: str = LEARNED, **recipe: object) -> TaskEntry
         "episode_steps": 100,
         "planner_rounds": 1,
         "planner_episodes": 150,
-        "encoder_updates": 8000,
-        "showings": 3,
-        "localiser_updates": 4000,
-        "world_updates": 4000,
-        "world_refit_updates": 5000,
+        "encoder_updates": 4000,
+        "encoder_rate": 1e-2,
+        "bfloat16": True,
+        "showings": 4,
+        "camera_range": 0.85,
+        "localiser_updates": 3000,
+        "world_updates": 2000,
+        "world_refit_updates": 3000,
         "practice_prior": 1,
-        "frames": 12000,
-        "evaluation_episodes": 4,
+        "frames": 8000,
+        "evaluation_episodes": 2,
         "test_episodes": 10,
     }
     return TaskEntry(f"sim_bridge.tasks.dmcontrol.bodies:{name}", teacher, suite | recipe, "dm_control")

@@ -53,6 +53,15 @@ class Scene(ABC):
     def teacher_state(self) -> Vector:
         return self.scene_state()
 
+    def marks(self) -> NDArray[np.float32]:
+        right, up, backward = ((self._marks_m() - self.view.position_m) @ self.view.rotation).T
+        height_px, width_px = self._size_px
+        half_height_m = -backward * np.tan(np.radians(self.view.fov_deg) / 2)
+        return np.asarray(np.stack([right * height_px / width_px, -up], 1) / half_height_m[:, None], np.float32)
+
+    def _marks_m(self) -> NDArray[np.float64]:
+        return np.zeros((0, 3))
+
     @property
     def fov_deg(self) -> float:
         return self.rig.training_view.fov_deg

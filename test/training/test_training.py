@@ -10,8 +10,9 @@ from movie_ros.model.homography import warp
 from movie_ros.model.layers import mlp, to_images
 from movie_ros.training import fast, preparing
 from movie_ros.training.experience import collect
-from movie_ros.training.perception import StateReader, film
+from movie_ros.training.perception import StateReader
 from movie_ros.training.recipe import FastRecipe, model_config
+from movie_ros.training.views import film
 from movie_ros.training.world import StateModel
 from sim_bridge.shifts import parse_shift
 from sim_bridge.tasks import make_env, teacher_of

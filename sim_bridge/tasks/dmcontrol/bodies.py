@@ -14,6 +14,10 @@ def _joined(*parts: NDArray[np.float64] | Vector) -> Vector:
     return np.concatenate(parts, axis=None, dtype=np.float32)
 
 
+def _both_ends(*geoms: str) -> tuple[tuple[str, int | None], ...]:
+    return tuple((name, end) for name in geoms for end in (1, -1))
+
+
 def _pitches(scene: SuiteScene) -> NDArray[np.float64]:
     """(bodies, 2): the cosine and sine of each body's turn about the y axis."""
     return np.asarray(scene.data.xmat[1:, XZ])
@@ -21,6 +25,7 @@ def _pitches(scene: SuiteScene) -> NDArray[np.float64]:
 
 class CheetahRun(SuiteScene):
     name_in_suite, action_repeat = ("cheetah", "run"), 4
+    marked = _both_ends("torso", "bshin", "fshin", "bfoot", "ffoot")
 
     def scene_state(self) -> Vector:
         return _joined(_pitches(self), 3 * (self.data.subtree_com[1, 2:] - 0.5))
@@ -28,6 +33,7 @@ class CheetahRun(SuiteScene):
 
 class WalkerStand(SuiteScene):
     name_in_suite, action_repeat = ("walker", "stand"), 2
+    marked = _both_ends("torso", "right_leg", "left_leg", "right_foot", "left_foot")
 
     def scene_state(self) -> Vector:
         return _joined(_pitches(self), 2 * (self.data.subtree_com[1, 2:] - 0.6))
@@ -43,6 +49,7 @@ class WalkerRun(WalkerStand):
 
 class CupCatch(SuiteScene):
     name_in_suite, action_repeat = ("ball_in_cup", "catch"), 4
+    marked = ("ball", 0), ("cup_part_0", 0), ("cup_part_2", 0), ("cup_part_4", 0)
 
     def scene_state(self) -> Vector:
         cup_m, ball_m = self.data.xpos[1:, XZ]
@@ -51,6 +58,7 @@ class CupCatch(SuiteScene):
 
 class FingerSpin(SuiteScene):
     name_in_suite, action_repeat = ("finger", "spin"), 2
+    marked = *_both_ends("proximal"), ("fingertip", 0), ("spinner_decoration", 0)
 
     def scene_state(self) -> Vector:
         """The spinner looks the same after half a turn."""
@@ -60,10 +68,13 @@ class FingerSpin(SuiteScene):
 
 class FingerTurnEasy(FingerSpin):
     name_in_suite = "finger", "turn_easy"
+    marked = *FingerSpin.marked, ("tip", None), ("target", None)
 
     def scene_state(self) -> Vector:
-        target_m = self.data.site("target").xpos - self.data.body("spinner").xpos
-        return _joined(super().scene_state(), _pitches(self)[2], target_m[XZ] / np.linalg.norm(target_m))
+        """With the turn that is left, as a cosine and a sine."""
+        x_m, z_m = (self.data.site("target").xpos - self.data.body("spinner").xpos)[XZ]
+        left_rad = np.arctan2(x_m, z_m) + self.data.qpos[2]
+        return _joined(super().scene_state(), np.array([np.cos(left_rad), np.sin(left_rad)]))
 
 
 class FingerTurnHard(FingerTurnEasy):
@@ -72,6 +83,7 @@ class FingerTurnHard(FingerTurnEasy):
 
 class PendulumSwingup(SuiteScene):
     name_in_suite, action_repeat = ("pendulum", "swingup"), 4
+    marked = ("base", 0), ("mass", 0)
 
     def scene_state(self) -> Vector:
         return _joined(_pitches(self))
@@ -79,6 +91,7 @@ class PendulumSwingup(SuiteScene):
 
 class ReacherEasy(SuiteScene):
     name_in_suite, action_repeat = ("reacher", "easy"), 4
+    marked = *_both_ends("arm"), ("finger", 0), ("target", 0)
 
     def scene_state(self) -> Vector:
         """The elbow and the fingertip, and the way from there to the target."""
@@ -92,6 +105,7 @@ class ReacherHard(ReacherEasy):
 
 class CartpoleSwingup(SuiteScene):
     name_in_suite, action_repeat = ("cartpole", "swingup"), 2
+    marked = _both_ends("pole_1")
 
     def scene_state(self) -> Vector:
         return _joined(self.data.qpos[:1], _pitches(self)[1])

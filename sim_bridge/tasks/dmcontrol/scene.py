@@ -1,5 +1,6 @@
 """What every DMControl task shares."""
 
+import logging
 from dataclasses import replace
 
 import mujoco
@@ -16,6 +17,10 @@ from sim_bridge.tasks.scene import Scene
 CONTROL_STEPS = 1000
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    return "'settotalmass' is deprecated" not in record.getMessage()  # in dm_control's own cheetah
+
+
 class SuiteScene(Scene):
     observation_spec = ObservationSpec(height_px=84, width_px=84)
     sensor_noise_std = 0.0
@@ -23,8 +28,10 @@ class SuiteScene(Scene):
     reports_success = False
     name_in_suite: tuple[str, str]
     action_repeat: int
+    marked: tuple[tuple[str, int | None], ...]  # a geom and its centre (0) or an end (1, -1); or a site and None
 
     def __init__(self) -> None:
+        logging.getLogger("absl").addFilter(_is_news)
         self._env = suite.load(*self.name_in_suite, task_kwargs={"time_limit": float("inf")})
         self.physics = self._env.physics
         model = self.physics.model.ptr
@@ -81,6 +88,16 @@ class SuiteScene(Scene):
 
     def _sensed(self) -> NDArray[np.float64]:
         return np.zeros(0)
+
+    def _marks_m(self) -> NDArray[np.float64]:
+        points_m = []
+        for name, along in self.marked:
+            if along is None:
+                points_m.append(self.data.site(name).xpos)
+            else:
+                geom = self.data.geom(name)
+                points_m.append(geom.xpos + along * self.model.geom(name).size[1] * geom.xmat[2::3])
+        return np.array(points_m)
 
     def _robot_geoms(self) -> NDArray[np.bool_]:
         return np.asarray(self.model.geom_matid == self.model.material("self").id)

@@ -1,0 +1,77 @@
+"""Films the training view, and makes batches of augmented views of it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from movie_ros.core.environment import TeachingEnvironment
+from movie_ros.model.homography import from_offsets, warp
+from movie_ros.model.layers import to_images
+from movie_ros.training.augment import randomly_shifted
+from movie_ros.training.optimise import Progress
+from movie_ros.training.planar import PlanarFootage
+from movie_ros.training.recipe import FastRecipe
+from movie_ros.training.reprojection import DepthFootage, Footage, relit
+
+UNMOVED_SHARE = 3 / 16
+LEFTOVER_WARP_STD = 0.025  # of each homography entry: what a good STN still gets wrong
+ECHOED_BATCHES = 48
+
+
+class Views(NamedTuple):
+    index: Tensor  # in the footage
+    images: Tensor  # (batch, 1, 3, height, width)
+    marks: Tensor  # (batch, points, 2), where these images have them
+
+
+ViewsOf = Callable[[Tensor], Views]
+
+
+def film(env: TeachingEnvironment, snapshots: Tensor, progress: Progress, recipe: FastRecipe) -> Footage:
+    shape, marks = env.observation_spec.frame_shape, []
+    frames = torch.empty((len(snapshots), *shape), dtype=torch.uint8)
+    depths_m = torch.empty((len(snapshots), *shape[:2]), dtype=torch.float16)
+    for index, snapshot in enumerate(snapshots.numpy()):
+        env.restore(snapshot)
+        frames[index], depths_m[index] = torch.from_numpy(env.frame()), torch.from_numpy(env.depth_m().copy())
+        marks.append(env.marks())
+        progress((index + 1) / len(snapshots), {})
+    footage = (PlanarFootage if recipe.planar else DepthFootage)(frames, depths_m, env.fov_deg, recipe.camera_range)
+    footage.marks = torch.from_numpy(np.stack(marks))
+    return footage
+
+
+def rectified_batch(footage: Footage, index: Tensor) -> Views:
+    """Imagined views, nearly warped back, and a few frames as they are."""
+    unmoved, moved = index.tensor_split([int(UNMOVED_SHARE * len(index))])
+    cameras, _ = footage.draw_cameras(len(moved))
+    leftover = from_offsets(LEFTOVER_WARP_STD * torch.randn(len(moved), 8) * torch.rand(len(moved), 1))
+    rectified = warp(relit(footage.seen_from(moved, cameras)), cameras.homography @ leftover)
+    images = torch.cat([relit(to_images(footage.frames[unmoved])), rectified])[:, None]
+    marks = torch.nn.functional.pad(footage.marks[moved], (0, 1), value=1.0) @ leftover.inverse().mT
+    return Views(index, images, torch.cat([footage.marks[unmoved], marks[..., :2] / marks[..., 2:]]))
+
+
+def jittered_batch(footage: Footage, index: Tensor) -> Views:
+    """Plain training has no marks."""
+    return Views(index, randomly_shifted(footage.frames[index, None]), footage.marks[index, :0])
+
+
+class Echo:
+    """Imagining a view costs nearly as much as learning from it, so each is shown a few times, well apart."""
+
+    def __init__(self, views_of: ViewsOf, frame_count: int, showings: int) -> None:
+        self._views_of, self._frame_count, self._showings = views_of, frame_count, showings
+        self._waiting: list[Tensor] = []
+
+    def __call__(self, count: int) -> Views:
+        if not self._waiting:
+            index = torch.randint(self._frame_count, (ECHOED_BATCHES if self._showings > 1 else 1, count))
+            self._views = [torch.cat(column) for column in zip(*map(self._views_of, index), strict=True)]
+            orders = (torch.randperm(index.numel()) for _ in range(self._showings))
+            self._waiting = [part for order in orders for part in order.split(count)]
+        part = self._waiting.pop()
+        return Views(*(column[part] for column in self._views))
