@@ -10,8 +10,9 @@ import copy
 import sys
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,26 +25,55 @@ from sim_bridge.tasks import make_env
 from sim_bridge.teachers.learned import FOLDER, NAMES, features
 
 PLAYERS, UPDATES_PER_TURN, RANDOM_TURNS = 8, 4, 300
-BATCH, RETURN_STEPS, DISCOUNT, CAPACITY = 256, 3, 0.975, 200_000
-PRACTICE_STEPS = {"cartpole": 150, "cheetah": 100, "walker": 150}  # short episodes see more starts
+BATCH, RETURN_STEPS, DISCOUNT, CAPACITY = 256, 3, 0.98, 200_000
 CHECKS, CHECK_EPISODES = 5, 10
-MISREADING_STDS = {"cheetah": 0.03, "walker": 0.04}
-MISREADING_STD = 0.02
 
-# Where the task's own reward is too rare to stumble on.
+# Added to a task's own reward, where that is too rare or too late to learn from.
 HINTS = {
+    "cheetah-run": lambda physics: -min(max(abs(physics.data.qpos[2]) - 0.4, 0), 1),  # it cannot get up from its back
     "pendulum-swingup": lambda physics: (1 + physics.pole_vertical()) / 2,
     "cup-catch": lambda physics: 0.3 * np.exp(-np.linalg.norm(physics.ball_to_target()) / 0.2),
-    "finger-spin": lambda physics: 0.3 * np.clip(-physics.hinge_velocity() / 15, 0, 1),
+    "finger-spin": lambda physics: np.clip(-physics.hinge_velocity() / 15, -2, 1),
     "finger-turn": lambda physics: 2 - 2 * np.sqrt(np.linalg.norm(physics.to_target()) / 0.26),
 }
+
+
+def hint_of(task: str) -> Callable[[Any], float]:
+    return next((hint for name, hint in HINTS.items() if task.startswith(name)), lambda _: 0.0)
+
+
+def misreading_std(task: str) -> float:
+    return {"cheetah": 0.035, "walker": 0.04}.get(task.split("-")[0], 0.02)
+
+
+def practice_steps(task: str) -> int:
+    """Short episodes see more starts."""
+    return {"cartpole": 150, "cheetah": 100, "walker": 150}.get(task.split("-")[0], 60)
+
+
+def set_up_torch() -> None:
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+
+
+def load_actor(task: str) -> nn.Module:
+    arrays = read_arrays(FOLDER / f"{task}.npz", NAMES)
+    actor = mlp(arrays["w0"].shape[1], *(len(arrays[f"b{layer}"]) for layer in range(3)), activation="relu")
+    for name, parameter in zip(NAMES, actor.parameters(), strict=True):
+        parameter.data.copy_(torch.from_numpy(arrays[name]))
+    return actor
+
+
+def save_actor(task: str, actor: nn.Module) -> None:
+    tensors = (one.detach().half().numpy() for one in actor.parameters())
+    np.savez(FOLDER / f"{task}.npz", allow_pickle=False, **dict(zip(NAMES, tensors, strict=True)))
 
 
 class Player:
     def __init__(self, task: str, seeds: Iterator[int]) -> None:
         self.env, self._seeds = make_env(task), seeds
-        self._hint = next((hint for name, hint in HINTS.items() if task.startswith(name)), lambda _: 0.0)
-        self._std = MISREADING_STDS.get(task.split("-")[0], MISREADING_STD)
+        self._hint, self._std = hint_of(task), misreading_std(task)
         self.restart()
 
     def restart(self) -> None:
@@ -68,7 +98,8 @@ class Player:
         state, earlier_error, self._error = self.env.teacher_state(), self._error, self._new_error()
         errors = np.concatenate([earlier_error + self._lasting_error, self._error + self._lasting_error])
         self.seen = features(state + errors)
-        self.truth = np.concatenate([state[len(state) // 2 :], 0.2 * self.env.data.qvel], dtype=np.float32)
+        hidden = 0.2 * self.env.data.qvel, 2 * self.env.data.subtree_com[1, 2:]
+        self.truth = np.concatenate([state[len(state) // 2 :], *hidden], dtype=np.float32)
 
     def _new_error(self) -> Vector:
         return 0.7 * self._std * self._rng.standard_normal(len(self.env.scene_state()), np.float32)
@@ -114,27 +145,24 @@ class Learner:
         optimiser.step()
 
 
-def mean_return(task: str, learner: Learner) -> float:
+@torch.no_grad()
+def mean_return(task: str, actor: nn.Module) -> float:
     player, total = Player(task, (episode_seed(2000, one, training=True) for one in count())), 0.0
     for _ in range(CHECK_EPISODES):
         for _ in range(player.env.episode_steps):
-            total += player.step(learner.act(torch.from_numpy(player.seen), 0.0).numpy())[0]
+            total += player.step(actor(torch.from_numpy(player.seen)).tanh().numpy())[0]
         player.restart()
     return total / CHECK_EPISODES
 
 
 def main(task: str, updates: int, start_from: str | None) -> None:
-    torch.manual_seed(0)
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
+    set_up_torch()
     torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # where the CPU has it
     seeds = (episode_seed(1000, one, training=True) for one in count())
     players = [Player(task, seeds) for _ in range(PLAYERS)]
     learner = Learner(len(players[0].seen), len(players[0].truth), players[0].env.action_spec.size)
     if start_from:
-        arrays = read_arrays(FOLDER / f"{start_from}.npz", NAMES)
-        for name, parameter in zip(NAMES, learner.actor.parameters(), strict=True):
-            parameter.data.copy_(torch.from_numpy(arrays[name]))
+        learner.actor.load_state_dict(load_actor(start_from).state_dict())
     turns, best = updates // UPDATES_PER_TURN, -1.0
     for turn in range(1 - RANDOM_TURNS, turns + 1):
         done = turn / turns
@@ -144,17 +172,17 @@ def main(task: str, updates: int, start_from: str | None) -> None:
             if (row := player.step(action)[1]) is not None:
                 learner.rows[learner.count % CAPACITY] = torch.from_numpy(row)
                 learner.count += 1
-            if player.steps >= (1 + index / 4) * PRACTICE_STEPS.get(task.split("-")[0], 60):
+            if player.steps >= (1 + index / 4) * practice_steps(task):
                 player.restart()
         for update in range(UPDATES_PER_TURN if turn > 0 else 0):
             critic_is_new = start_from and turn < RANDOM_TURNS  # it would undo a good actor
             learner.update(1e-3 * min(1.0, 2.1 - 2 * done), with_actor=update % 2 == 1 and not critic_is_new)
         if turn > 0 and turn % (turns // CHECKS) == 0:
-            score = mean_return(task, learner)
+            score = mean_return(task, learner.actor)
             print(f"{task} {done:.0%}: return {score:.0f} after {time.process_time():.0f} s", flush=True)
             if score > best:
-                best, tensors = score, (one.detach().half().numpy() for one in learner.actor.parameters())
-                np.savez(FOLDER / f"{task}.npz", allow_pickle=False, **dict(zip(NAMES, tensors, strict=True)))
+                best = score
+                save_actor(task, learner.actor)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """The fast recipe: learn the world on simulator state, and learn to see that state from pixels."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 
 import torch
@@ -21,11 +21,10 @@ from movie_ros.training.recipe import FastRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
 from movie_ros.training.views import Views, film, jittered_batch, rectified_batch
-from movie_ros.training.world import Lessons, StateModel, fit_world, misread
+from movie_ros.training.world import Lessons, StateModel, fit_policy, fit_world, misread
 
 TEACHER_NOISE_STDS = (0.1, 0.3, 0.6, 1.2)
 PLANNER_NOISE_STDS = (0.0, 0.0, 0.3)
-MIN_MISREADING_STD = 0.03
 SAMPLED_EPISODES, SAMPLED_STEPS = 20, 4000
 
 
@@ -62,7 +61,7 @@ def train(
         lambda net, progress: fit_reader(net, batch_of, states, recipe, progress),
     )
     errors = stages.tensors("encoder errors", lambda _: {"std": reading_errors(reader, batch_of, states)})
-    misreading_std = errors["std"].clamp(min=MIN_MISREADING_STD)
+    misreading_std = errors["std"].clamp(min=recipe.min_misreading_std)
     planner_seeds = seeds[recipe.teacher_episodes :]
     worlds = _learned_worlds(env, teacher, taught, misreading_std, config, recipe, planner_seeds, stages)
     for rounds, world in enumerate(worlds):
@@ -92,10 +91,10 @@ def _learned_worlds(
 ) -> Iterator[StateModel]:
     """A planner exploits a model that has seen only the teacher, so the model learns from the planner too."""
 
-    def fit(updates: int, net: StateModel, progress: Progress) -> None:
+    def fit(updates: int, net: StateModel, progress: Progress, learn: Callable[..., None] = fit_world) -> None:
         scaled = data | {"rewards": recipe.reward_scale * data["rewards"]}
         lessons = Lessons(scaled, step_weights(data["successes"]), torch.ones(len(data["states"])), misreading_std)
-        fit_world(net, lessons, config, updates, progress)
+        learn(net, lessons, config, updates, progress)
 
     def practise(seeds: list[int], progress: Progress) -> Experience:
         # Without the pull to the policy head, the planner finds the false peaks that need correcting.
@@ -120,9 +119,15 @@ def _learned_worlds(
             env, teacher, new_actor, seeds, _scaled(PLANNER_NOISE_STDS, recipe), progress, recipe.episode_steps
         )
 
+    def polished(name: str, net: StateModel) -> StateModel:
+        if not recipe.cloning_updates:
+            return net
+        return stages.network(name, lambda: net, partial(fit, recipe.cloning_updates, learn=fit_policy))
+
     model: StateModel = stages.network("world", lambda: StateModel(config, data), partial(fit, recipe.world_updates))
-    yield model
+    yield polished("cloning", model)
     for index in range(recipe.planner_rounds):
         seeds = planner_seeds[index :: recipe.planner_rounds]
         data = joined(data, stages.tensors(f"planner episodes {index + 1}", partial(practise, seeds)))
-        yield stages.network(f"world refit {index + 1}", lambda: model, partial(fit, recipe.world_refit_updates))
+        stages.network(f"world refit {index + 1}", lambda: model, partial(fit, recipe.world_refit_updates))
+        yield polished(f"cloning {index + 2}", model)

@@ -45,12 +45,14 @@ class FastRecipe(RecordedRecipe):
     teacher_episodes: PositiveInt = 1200
     episode_steps: int | None = Field(default=None, ge=20)  # cuts training's episodes short, to see more starts
     action_noise: PositiveFloat = 1.0  # scales the noise that varies the episodes
+    min_misreading_std: PositiveFloat = 0.03  # the world model bears errors of at least this size in the scene state
     reward_scale: PositiveFloat = 1.0  # large values would swamp the losses of the other heads
     planner_rounds: NonNegativeInt = 2
     planner_episodes: PositiveInt = 120  # per round
     # How much of the pull to the policy head those episodes keep. A hand with none only flails.
     practice_prior: float = Field(default=0.0, ge=0, le=1)
     world_refit_updates: PositiveInt = 7000  # per round
+    cloning_updates: NonNegativeInt = 0  # of the policy head alone, after each fit of the world
     frames: PositiveInt = 30000
     evaluation_episodes: PositiveInt = 10  # after each fit of the world
     test_episodes: PositiveInt = 50
@@ -85,7 +87,7 @@ POSITION_PLANNER = VELOCITY_PLANNER.model_copy(
 )
 # Under torque control a plan soon goes stale, so the search stays near the policy head's.
 TORQUE_PLANNER = POSITION_PLANNER.model_copy(
-    update={"discount": 0.95, "start_std": 0.2, "min_std": 0.05, "policy_std": 0.1, "prior_weight": 1.0}
+    update={"discount": 0.95, "samples": 24, "policy_samples": 12, "elites": 8}
 )
 
 

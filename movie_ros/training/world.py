@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -73,6 +74,15 @@ def misread(states: Tensor, std: Tensor, lasting: Tensor) -> Tensor:
     return states + std * (lasting if states.shape[-2] == 1 else (lasting + torch.randn_like(states)) / 2**0.5)
 
 
+def _stacked(states: Tensor, size: int, episode: Tensor, step: Tensor) -> Tensor:
+    return states[episode[:, None], (step[..., None] + torch.arange(1 - size, 1)).clamp(min=0)]
+
+
+def _precision(labels: Tensor) -> Tensor:
+    """An axis that moves little is usually one that needs precision."""
+    return 0.25 / labels.flatten(0, 1).var(0).clamp(min=0.1**2)
+
+
 def fit_world(model: StateModel, lessons: Lessons, config: ModelConfig, updates: int, progress: Progress) -> None:
     """TD-MPC's consistency, reward and value losses; the policy head clones the labels."""
     horizon, world, target = config.planner.horizon, model.world, copy.deepcopy(model).requires_grad_(False)
@@ -81,13 +91,9 @@ def fit_world(model: StateModel, lessons: Lessons, config: ModelConfig, updates:
     sample = StepSampler(weights[:, : weights.shape[1] - horizon + 1] * (weights[:, horizon - 1 :] > 0))
     decay = STEP_DECAY ** torch.arange(horizon, device=device)[:, None]
     no_noise = torch.zeros(config.action.size, device=device)
-    # An axis that moves little is usually one that needs precision.
-    precision = 0.25 / data["labels"].flatten(0, 1).var(0).clamp(min=0.1**2)
+    precision = _precision(data["labels"])
     cloning_weights, misreading_std = lessons.cloning_weights.to(device), lessons.misreading_std.to(device)
-    earlier = torch.arange(1 - config.observation.frame_stack, 1)
-
-    def stacked(episode: Tensor, step: Tensor) -> Tensor:
-        return data["states"][episode[:, None], (step[..., None] + earlier).clamp(min=0)]
+    stacked = partial(_stacked, data["states"], config.observation.frame_stack)
 
     def loss() -> Tensor:
         with torch.no_grad():
@@ -116,3 +122,20 @@ def fit_world(model: StateModel, lessons: Lessons, config: ModelConfig, updates:
         return (decay * total).mean()
 
     minimise(loss, model.parameters(), updates, 1.5e-3, progress)
+
+
+def fit_policy(model: StateModel, lessons: Lessons, config: ModelConfig, updates: int, progress: Progress) -> None:
+    """More cloning, by the policy head alone, at a small part of the cost."""
+    device, sample = model.robot_mean.device, StepSampler(lessons.step_weights)
+    data = {name: tensor.to(device) for name, tensor in lessons.data.items()}
+    precision, misreading_std = _precision(data["labels"]), lessons.misreading_std.to(device)
+
+    def loss() -> Tensor:
+        with torch.no_grad():
+            episode, step = sample(2 * BATCH)
+            states = _stacked(data["states"], config.observation.frame_stack, episode, step)
+            states = misread(states, misreading_std, torch.randn_like(states[:, :1]))
+            latents, labels = model(states, data["robot_states"][episode, step]), data["labels"][episode, step]
+        return (precision * (model.world.policy(latents, torch.zeros_like(labels), 0.0) - labels).square()).mean()
+
+    minimise(loss, model.world.policy_head.parameters(), updates, 2e-3, progress)

@@ -16,7 +16,13 @@ from sim_bridge.teachers.dapg import load_teacher
 from sim_bridge.teachers.learned import FOLDER, load_learned
 
 LEARNED, REACHER = "learned", "sim_bridge.teachers.reacher:reacher"
-SHORT = {"episode_steps": 20, "teacher_episodes": 2000, "planner_episodes": 400, "action_noise": 1.2}  # where the task is soon done
+GAIT = {"episode_steps": 150, "teacher_episodes": 300, "cloning_updates": 8000, "encoder_updates": 6000}
+SHORT = {
+    "episode_steps": 20,
+    "teacher_episodes": 2000,
+    "planner_episodes": 400,
+    "action_noise": 1.2,
+}  # where the task is soon done
 
 
 class Simulation(Environment, Protocol):
@@ -52,6 +58,8 @@ def _dmcontrol(name: str, teacher: str = LEARNED, **recipe: object) -> TaskEntry
         "planar": True,
         "action_noise": 0.4,
         "reward_scale": 0.25,
+        "min_misreading_std": 0.01,
+        "cloning_updates": 4000,
         "teacher_episodes": 400,
         "episode_steps": 100,
         "planner_rounds": 1,
@@ -62,8 +70,8 @@ def _dmcontrol(name: str, teacher: str = LEARNED, **recipe: object) -> TaskEntry
         "showings": 4,
         "camera_range": 0.85,
         "localiser_updates": 3000,
-        "world_updates": 2000,
-        "world_refit_updates": 3000,
+        "world_updates": 1500,
+        "world_refit_updates": 2000,
         "practice_prior": 1,
         "frames": 8000,
         "evaluation_episodes": 2,
@@ -81,18 +89,20 @@ TASKS = {
     "adroit-hammer": _adroit("Hammer"),
     # Refitting on the planner's episodes cuts the pen's score to a third.
     "adroit-pen": _adroit("Pen", action_noise=0.2, reward_scale=0.1, teacher_episodes=1200, planner_rounds=0),
-    "cartpole-swingup": _dmcontrol("CartpoleSwingup"),
-    "cheetah-run": _dmcontrol("CheetahRun"),
-    "cup-catch": _dmcontrol("CupCatch"),
+    "cartpole-swingup": _dmcontrol(
+        "CartpoleSwingup", action_noise=0.2, episode_steps=250, teacher_episodes=160, planner_episodes=60
+    ),
+    "cheetah-run": _dmcontrol("CheetahRun", **GAIT),
+    "cup-catch": _dmcontrol("CupCatch", episode_steps=50, teacher_episodes=800, planner_episodes=300),
     "finger-spin": _dmcontrol("FingerSpin"),
     "finger-turn-easy": _dmcontrol("FingerTurnEasy"),
     "finger-turn-hard": _dmcontrol("FingerTurnHard"),
-    "pendulum-swingup": _dmcontrol("PendulumSwingup"),
+    "pendulum-swingup": _dmcontrol("PendulumSwingup", action_noise=0.15),
     "reacher-easy": _dmcontrol("ReacherEasy", REACHER, **SHORT),
     "reacher-hard": _dmcontrol("ReacherHard", REACHER, **SHORT),
-    "walker-run": _dmcontrol("WalkerRun"),
-    "walker-stand": _dmcontrol("WalkerStand"),
-    "walker-walk": _dmcontrol("WalkerWalk"),
+    "walker-run": _dmcontrol("WalkerRun", **GAIT),
+    "walker-stand": _dmcontrol("WalkerStand", **GAIT),
+    "walker-walk": _dmcontrol("WalkerWalk", **GAIT),
 }
 
 

@@ -28,7 +28,8 @@ class CheetahRun(SuiteScene):
     marked = _both_ends("torso", "bshin", "fshin", "bfoot", "ffoot")
 
     def scene_state(self) -> Vector:
-        return _joined(_pitches(self), 3 * (self.data.subtree_com[1, 2:] - 0.5))
+        """A camera that follows the body hardly shows its height."""
+        return _joined(_pitches(self))
 
 
 class WalkerStand(SuiteScene):
@@ -36,7 +37,7 @@ class WalkerStand(SuiteScene):
     marked = _both_ends("torso", "right_leg", "left_leg", "right_foot", "left_foot")
 
     def scene_state(self) -> Vector:
-        return _joined(_pitches(self), 2 * (self.data.subtree_com[1, 2:] - 0.6))
+        return _joined(_pitches(self))
 
 
 class WalkerWalk(WalkerStand):
