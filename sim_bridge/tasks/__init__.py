@@ -17,6 +17,7 @@ from sim_bridge.teachers.learned import FOLDER, load_learned
 
 LEARNED, REACHER = "learned", "sim_bridge.teachers.reacher:reacher"
 GAIT = {"episode_steps": 150, "teacher_episodes": 300, "cloning_updates": 8000, "encoder_updates": 6000}
+TURNS = {"episode_steps": 60, "teacher_episodes": 800, "planner_episodes": 300}
 SHORT = {
     "episode_steps": 20,
     "teacher_episodes": 2000,
@@ -94,9 +95,9 @@ TASKS = {
     ),
     "cheetah-run": _dmcontrol("CheetahRun", **GAIT),
     "cup-catch": _dmcontrol("CupCatch", episode_steps=50, teacher_episodes=800, planner_episodes=300),
-    "finger-spin": _dmcontrol("FingerSpin"),
-    "finger-turn-easy": _dmcontrol("FingerTurnEasy"),
-    "finger-turn-hard": _dmcontrol("FingerTurnHard"),
+    "finger-spin": _dmcontrol("FingerSpin", action_noise=0.2, cloning_updates=8000),
+    "finger-turn-easy": _dmcontrol("FingerTurnEasy", **TURNS),
+    "finger-turn-hard": _dmcontrol("FingerTurnHard", **TURNS),
     "pendulum-swingup": _dmcontrol("PendulumSwingup", action_noise=0.15),
     "reacher-easy": _dmcontrol("ReacherEasy", REACHER, **SHORT),
     "reacher-hard": _dmcontrol("ReacherHard", REACHER, **SHORT),
