@@ -54,8 +54,6 @@ setup(
         "xarm": XARM,
         "train": TRAIN,
         "sim": [*SIMULATION, "dm_control>=1.0.28", "gymnasium-robotics>=1.4", "mujoco>=3.3"],
-        # It fails on a newer MuJoCo, so give it an environment of its own.
-        "robosuite": [*SIMULATION, "mujoco==3.3.*", "robosuite==1.5.2"],
         # Unofficial wheels, for machines without ROS. Never install them beside a system ROS.
         "ros": [
             "ros-jazzy-diagnostic-msgs==5.3.6",

@@ -10,7 +10,7 @@ from movie_ros.model.catalog import read_config, shipped_models
 from movie_ros.recording.summary import Group, Key, markdown_table, mean_interval
 from sim_bridge.papers.figures import domain_of, published, tasks_of
 from sim_bridge.papers.tables import DOMAINS, FOUR_SHIFTS
-from sim_bridge.shifts.appearance import APPEARANCES, LEVELS
+from sim_bridge.shifts.appearance import APPEARANCES
 from sim_bridge.tasks import TASKS
 
 OURS = ("none", "warm", "live")
@@ -177,12 +177,3 @@ def rivals_table() -> str:
             [f"`{task}` `{variant.split(',')[0]}`", *marks, text(kept), text(retention([task], "live")), text(cost_ms)]
         )
     return markdown_table(["", *FOUR_SHIFTS, "Retention, %", "That of `live`", "CPU, ms per step"], rows)
-
-
-def robosuite_table() -> str:
-    groups, rows = load("robosuite"), []
-    for task in sorted({task for task, _, _ in groups}):
-        levels = mean_of_all(score(groups, task, level, "none") for level in LEVELS)
-        ours = (with_interval(groups.get((task, shift, "none"))) for shift in ("none", *LEVELS))
-        rows.append([f"`{task}`", *ours, text(levels), text(VIGMO[task, "appearance", "vigmo"])])
-    return markdown_table(["Success, % (95% interval)", "none", *LEVELS, "Mean of the levels", "The paper's"], rows)

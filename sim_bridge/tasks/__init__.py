@@ -117,8 +117,7 @@ def make_env(task: str, shift: str = "none") -> Simulation:
     parsed_shift, entry = parse_shift(shift), TASKS.get(task)
     package = entry.package if entry else "gymnasium"
     if not find_spec(package):
-        extra = "robosuite" if package == "robosuite" else "sim"
-        raise ConfigError(f"The task {task!r} needs {package}: install the [{extra}] extra.")
+        raise ConfigError(f"The task {task!r} needs {package}: install the [sim] extra.")
     if find_spec("mujoco"):  # a user's environment may draw in some other way
         select_gl()
     env: Simulation
