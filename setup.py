@@ -7,7 +7,6 @@ from setuptools import find_packages, setup
 SHARE = "share/movie_ros"
 XARM = ["xarm-python-sdk>=1.14"]
 TRAIN = ["gymnasium>=1.0", "matplotlib>=3.7"]
-SIMULATION = [*TRAIN, "imageio>=2.34", "imageio-ffmpeg>=0.5", "joblib>=1.4", "opencv-python-headless>=4.10"]
 
 setup(
     name="movie_ros",
@@ -53,7 +52,16 @@ setup(
         "gpu": ["onnx>=1.16", "onnxruntime-gpu>=1.18"],
         "xarm": XARM,
         "train": TRAIN,
-        "sim": [*SIMULATION, "dm_control>=1.0.28", "gymnasium-robotics>=1.4", "mujoco>=3.3"],
+        "sim": [
+            *TRAIN,
+            "mujoco>=3.3",
+            "opencv-python-headless>=4.10",
+            "dm_control>=1.0.28",
+            "gymnasium-robotics>=1.4",
+            "imageio>=2.34",
+            "imageio-ffmpeg>=0.5",
+            "joblib>=1.4",
+        ],
         # Unofficial wheels, for machines without ROS. Never install them beside a system ROS.
         "ros": [
             "ros-jazzy-diagnostic-msgs==5.3.6",

@@ -95,7 +95,10 @@ def main(task: str, rounds: int) -> None:
             optimiser.step()
         if index % (rounds // CHECKS) == 0:
             score = mean_return(task, actor)
-            print(f"{task} {1 - left:.0%}: return {score:.0f}, {rewards.mean():.2f} a step, after {time.process_time():.0f} s", flush=True)
+            print(
+                f"{task} {1 - left:.0%}: return {score:.0f} after {time.process_time():.0f} s",
+                flush=True,
+            )
             if score > best:
                 best = score
                 save_actor(task, actor)

@@ -1,6 +1,6 @@
 """Prints the folder of a task's shipped model as trained with another `vigmo` setting, training it if need be.
 
-    twin.py TASK VIGMO [KEY=VALUE...]
+twin.py TASK VIGMO [KEY=VALUE...]
 """
 
 import sys

@@ -1,5 +1,6 @@
 """ViGMO's strong augmentations and encoder regularisers, which every recipe that offers it shares."""
 
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -29,6 +30,12 @@ def dead_leaves(rng: np.random.Generator) -> Frame:
     return np.asarray(cv2.GaussianBlur(picture, (0, 0), 0.3 + 3 * rng.random() ** 2), np.uint8)
 
 
+@cache
+def _drawn_overlays() -> list[Frame]:
+    rng = np.random.default_rng(0)
+    return [dead_leaves(rng) for _ in range(OVERLAY_COUNT)]
+
+
 class StrongAugmentation:
     """Takes and gives (batch, stack, 3, height, width) in [0, 1]. The frames of a stack share one draw."""
 
@@ -38,7 +45,7 @@ class StrongAugmentation:
             files = files_in(Path(recipe.overlay_folder), PICTURE_SUFFIXES)
             pictures = [read_square(files[index], OVERLAY_PX) for index in rng.permutation(len(files))[:OVERLAY_COUNT]]
         else:
-            pictures = [dead_leaves(rng) for _ in range(OVERLAY_COUNT)]
+            pictures = _drawn_overlays()
         self._overlays = torch.from_numpy(np.stack(pictures))
 
     def __call__(self, stacks: Tensor) -> Tensor:

@@ -3,8 +3,11 @@
 import pytest
 
 from movie_ros.cli.demo import KNOCK
-from movie_ros.model.catalog import shipped_models
+from movie_ros.model.catalog import read_config, shipped_models
 from sim_bridge import evaluate
+from sim_bridge.papers.figures import domain_of
+
+SUITE_TASKS = [task for task in shipped_models() if domain_of(task) == "DMControl"]
 
 
 @pytest.mark.parametrize("task", ["xarm-reach", "xarm-push"])
@@ -13,11 +16,18 @@ def test_planning_solves_the_task_and_needs_the_learned_dynamics(task):
     assert evaluate(task, method="none", episodes=6, settings={"eval.scrambled_dynamics": True}).score < 0.4
 
 
-@pytest.mark.parametrize("task", sorted(shipped_models().keys() - {"xarm-reach", "xarm-push"}))
+@pytest.mark.parametrize("task", sorted(shipped_models().keys() - {"xarm-reach", "xarm-push", *SUITE_TASKS}))
 def test_the_other_models_work_under_a_shift_with_live(task):
     count = 10 if task == "adroit-pen" else 3  # it solves only half
     episodes = evaluate(task, shift="novel", method="live", episodes=count).episodes
     assert sum(episode.success_any for episode in episodes) >= 2
+
+
+@pytest.mark.parametrize("task", SUITE_TASKS)
+def test_a_dmcontrol_model_keeps_most_of_its_return_under_a_shift_with_live(task):
+    usual = read_config(shipped_models()[task]).score["planner"]
+    # A single episode can go wrong on any view.
+    assert any(evaluate(task, shift="novel", episodes=1, seed=seed).score > 0.6 * usual for seed in range(3))
 
 
 def test_a_frozen_image_blinds_the_policy():

@@ -1,8 +1,10 @@
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import avg_pool2d, grid_sample
 
 from movie_ros import ConfigError, load_model
 from movie_ros.cli.train import train
@@ -12,7 +14,7 @@ from movie_ros.training import fast, preparing
 from movie_ros.training.experience import collect
 from movie_ros.training.perception import StateReader
 from movie_ros.training.recipe import FastRecipe, model_config
-from movie_ros.training.views import film
+from movie_ros.training.views import Echo, film, rectified_batch
 from movie_ros.training.world import StateModel
 from sim_bridge.shifts import parse_shift
 from sim_bridge.tasks import make_env, teacher_of
@@ -87,13 +89,18 @@ def test_imagined_cameras_agree_with_real_renders_of_a_planar_scene(task):
         footage = film(env, snapshots, lambda *_: None, FastRecipe(planar=True))
         env.shift = parse_shift("pose:elevation_deg=-10" if task == "reacher-easy" else "pose:elevation_deg=15")
         real = to_images(film(env, snapshots, lambda *_: None, FastRecipe(planar=True)).frames)
-        pivot_m = env.view.distance_m
+        pivots_m = torch.tensor([env.restore(one) or env.view.distance_m for one in snapshots.numpy()])
     surface, moves = footage.surface, torch.zeros(len(real), 7)
     moves[:, 1] = np.radians(env.view.elevation_deg - env.rig.training_view.elevation_deg)
-    cameras = surface.cameras(moves, torch.full((len(real),), pivot_m * -surface.up[2] / surface.camera_height_m))
+    cameras = surface.cameras(moves, pivots_m * -surface.up[2] / surface.camera_height_m)
     imagined = footage.seen_from(torch.arange(len(real)), cameras)
-    body, imagined_body = (one[:, 0] > 0.45 for one in (real, imagined))
-    assert (body & imagined_body).sum() > 0.7 * (body | imagined_body).sum()
+
+    def miss(images):
+        """Of the body's red, which the background lacks. A pixel's blur forgives resampling."""
+        ours, theirs = (avg_pool2d((one[:, 0] - 0.3).relu(), 3, 1) for one in (images, real))
+        return (ours - theirs).abs().sum() / theirs.sum()
+
+    assert miss(imagined) < min(0.3, 0.6 * miss(to_images(footage.frames)))
 
 
 def test_the_deployed_world_takes_the_robots_state_in_its_own_units():
@@ -101,3 +108,12 @@ def test_the_deployed_world_takes_the_robots_state_in_its_own_units():
     model = StateModel(random_model("modem").config, data)
     deployed = model.deployed().latent(model.deployed_encoder()(data["states"].flatten(-2)), data["robot_states"])
     torch.testing.assert_close(deployed, model(*data.values()), atol=1e-4, rtol=0)
+
+
+def test_marks_lie_on_what_they_name_in_augmented_views():
+    with closing(make_env("reacher-hard")) as env:
+        snapshots = torch.stack([env.reset(seed) or torch.from_numpy(env.snapshot()) for seed in range(40)])
+        footage = film(env, snapshots, lambda *_: None, FastRecipe(planar=True, camera_range=0.3))
+    _, images, marks = Echo(partial(rectified_batch, footage), 40, showings=2)(32)
+    red, green, _ = grid_sample(images[:, 0], marks[:, None, -1:], align_corners=False).unbind(1)
+    assert (red > 1.3 * green).float().mean() > 0.85  # the arm sometimes hides the target

@@ -93,10 +93,10 @@ def test_settings_that_would_do_nothing_are_refused(tmp_path, recipe, setting, m
 def test_the_fast_recipe_trains_a_planar_task_with_vigmo_and_reports_its_efficiency(tmp_path, monkeypatch):
     monkeypatch.setattr("sim_bridge.tasks.dmcontrol.scene.CONTROL_STEPS", 160)
     monkeypatch.setattr("movie_ros.cli.training_jobs.DRQ_V2_RETURNS", {"cartpole-swingup": 1e-9})
-    settings = ["vigmo=curl", "teacher_episodes=4", "planner_episodes=1", "frames=100", "test_episodes=1"]
+    settings = ["vigmo=curl", "showings=1", "teacher_episodes=4", "planner_episodes=1", "frames=100", "test_episodes=1"]
     settings += [
         "evaluation_episodes=1",
-        *(f"{one}_updates=3" for one in ("world", "world_refit", "encoder", "localiser")),
+        *(f"{one}_updates=3" for one in ("world", "world_refit", "encoder", "localiser", "cloning")),
     ]
     train("cartpole-swingup", tmp_path, overrides=settings)
     config = load_model(tmp_path).config
