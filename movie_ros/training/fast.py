@@ -20,7 +20,7 @@ from movie_ros.training.preparing import prepared
 from movie_ros.training.recipe import FastRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
-from movie_ros.training.views import Views, film, jittered_batch, rectified_batch
+from movie_ros.training.views import Views, augmented, film
 from movie_ros.training.world import Lessons, StateModel, fit_policy, fit_world, misread
 
 TEACHER_NOISE_STDS = (0.1, 0.3, 0.6, 1.2)
@@ -53,7 +53,7 @@ def train(
             return film(env, taught["snapshots"][filmed], stages.begin("filming"), recipe)
 
     def batch_of(index: Tensor) -> Views:
-        return (rectified_batch if recipe.prepare else jittered_batch)(footage(), index)
+        return augmented(footage(), recipe, index)
 
     reader = stages.network(
         "encoder",

@@ -33,6 +33,7 @@ class RecordedRecipe(PreparingRecipe):
     # False trains plainly, as TD-MPC does: no imagined cameras, and nothing made for `live`.
     prepare: bool = True
     encoder_updates: PositiveInt = 9000
+    leftover_warp_std: PositiveFloat = 0.025  # of each homography entry: what the STN still gets wrong
     encoder_rate: PositiveFloat = 3e-3
     bfloat16: bool = False  # for the convolutions; quicker only where the processor has it
     showings: PositiveInt = 1  # of each imagined view, to the encoder

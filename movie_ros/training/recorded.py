@@ -22,7 +22,7 @@ from movie_ros.training.preparing import moving_spans, prepared
 from movie_ros.training.recipe import RecordedRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
-from movie_ros.training.views import jittered_batch, rectified_batch
+from movie_ros.training.views import augmented
 from movie_ros.training.world import MIN_SPREAD, Lessons, StateModel, fit_world
 
 LATER_STEPS = 8
@@ -39,7 +39,7 @@ def train(
     worth = _worth_copying(episodes)
     lengths = [len(episode.images) for episode in episodes]
     footage = Footage(torch.from_numpy(np.concatenate([one.images for one in episodes])), None, recipe.camera_range)
-    batch_of = partial(rectified_batch if recipe.prepare else jittered_batch, footage)
+    batch_of = partial(augmented, footage, recipe)
     targets = torch.cat([_foretold(episode) for episode in episodes])
     targets = (targets - targets.mean(0)) / targets.std(0).clamp(min=MIN_SPREAD)
     # Where the robot is now is true of any episode. What it does next is worth learning only from good ones.

@@ -13,11 +13,10 @@ from movie_ros.model.layers import to_images
 from movie_ros.training.augment import randomly_shifted
 from movie_ros.training.optimise import Progress
 from movie_ros.training.planar import PlanarFootage
-from movie_ros.training.recipe import FastRecipe
+from movie_ros.training.recipe import FastRecipe, RecordedRecipe
 from movie_ros.training.reprojection import DepthFootage, Footage, relit
 
 UNMOVED_SHARE = 3 / 16
-LEFTOVER_WARP_STD = 0.025  # of each homography entry: what a good STN still gets wrong
 ECHOED_BATCHES = 48
 
 
@@ -44,11 +43,11 @@ def film(env: TeachingEnvironment, snapshots: Tensor, progress: Progress, recipe
     return footage
 
 
-def rectified_batch(footage: Footage, index: Tensor) -> Views:
+def rectified_batch(footage: Footage, index: Tensor, leftover_std: float) -> Views:
     """Imagined views, nearly warped back, and a few frames as they are."""
     unmoved, moved = index.tensor_split([int(UNMOVED_SHARE * len(index))])
     cameras, _ = footage.draw_cameras(len(moved))
-    leftover = from_offsets(LEFTOVER_WARP_STD * torch.randn(len(moved), 8) * torch.rand(len(moved), 1))
+    leftover = from_offsets(leftover_std * torch.randn(len(moved), 8) * torch.rand(len(moved), 1))
     rectified = warp(relit(footage.seen_from(moved, cameras)), cameras.homography @ leftover)
     images = torch.cat([relit(to_images(footage.frames[unmoved])), rectified])[:, None]
     marks = torch.nn.functional.pad(footage.marks[moved], (0, 1), value=1.0) @ leftover.inverse().mT
@@ -58,6 +57,12 @@ def rectified_batch(footage: Footage, index: Tensor) -> Views:
 def jittered_batch(footage: Footage, index: Tensor) -> Views:
     """Plain training has no marks."""
     return Views(index, randomly_shifted(footage.frames[index, None]), footage.marks[index, :0])
+
+
+def augmented(footage: Footage, recipe: RecordedRecipe, index: Tensor) -> Views:
+    return (
+        rectified_batch(footage, index, recipe.leftover_warp_std) if recipe.prepare else jittered_batch(footage, index)
+    )
 
 
 class Echo:

@@ -94,7 +94,10 @@ TASKS = {
         "CartpoleSwingup", action_noise=0.2, episode_steps=250, teacher_episodes=160, planner_episodes=60
     ),
     "cheetah-run": _dmcontrol("CheetahRun", **GAIT),
-    "cup-catch": _dmcontrol("CupCatch", episode_steps=50, teacher_episodes=800, planner_episodes=300),
+    # Nothing in the cup's plane stands still, so the localiser cannot be precise.
+    "cup-catch": _dmcontrol(
+        "CupCatch", leftover_warp_std=0.12, episode_steps=50, teacher_episodes=800, planner_episodes=300
+    ),
     "finger-spin": _dmcontrol("FingerSpin", action_noise=0.2, cloning_updates=8000),
     "finger-turn-easy": _dmcontrol("FingerTurnEasy", **TURNS),
     "finger-turn-hard": _dmcontrol("FingerTurnHard", **TURNS),

@@ -4,17 +4,17 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import avg_pool2d, grid_sample
+from torch.nn.functional import grid_sample
 
 from movie_ros import ConfigError, load_model
 from movie_ros.cli.train import train
 from movie_ros.model.homography import warp
-from movie_ros.model.layers import mlp, to_images
+from movie_ros.model.layers import mlp, pixel_centres, to_images
 from movie_ros.training import fast, preparing
 from movie_ros.training.experience import collect
 from movie_ros.training.perception import StateReader
 from movie_ros.training.recipe import FastRecipe, model_config
-from movie_ros.training.views import Echo, film, rectified_batch
+from movie_ros.training.views import Echo, augmented, film
 from movie_ros.training.world import StateModel
 from sim_bridge.shifts import parse_shift
 from sim_bridge.tasks import make_env, teacher_of
@@ -81,26 +81,32 @@ def test_a_stacks_frames_are_read_one_by_one_and_in_order():
     torch.testing.assert_close(latents, world(states, torch.zeros(4, 0)), atol=1e-5, rtol=0)
 
 
-@pytest.mark.parametrize("task", ["cheetah-run", "pendulum-swingup", "reacher-easy"])
+@pytest.mark.parametrize("task", ["cheetah-run", "pendulum-swingup", "reacher-hard"])
 def test_imagined_cameras_agree_with_real_renders_of_a_planar_scene(task):
     with closing(make_env(task)) as env:
         snapshots = collect(env, teacher_of(task, env), None, range(8), (0.5,), lambda *_: None, 30)["snapshots"]
         snapshots = snapshots.flatten(0, 1)[::3]
         footage = film(env, snapshots, lambda *_: None, FastRecipe(planar=True))
-        env.shift = parse_shift("pose:elevation_deg=-10" if task == "reacher-easy" else "pose:elevation_deg=15")
+        env.shift = parse_shift(
+            "pose:elevation_deg=-30" if task == "reacher-hard" else "pose:azimuth_deg=35,elevation_deg=10"
+        )
         real = to_images(film(env, snapshots, lambda *_: None, FastRecipe(planar=True)).frames)
         pivots_m = torch.tensor([env.restore(one) or env.view.distance_m for one in snapshots.numpy()])
     surface, moves = footage.surface, torch.zeros(len(real), 7)
-    moves[:, 1] = np.radians(env.view.elevation_deg - env.rig.training_view.elevation_deg)
+    moves[:, :2] = torch.tensor([0.0, -30] if task == "reacher-hard" else [35.0, 10]).deg2rad()
     cameras = surface.cameras(moves, pivots_m * -surface.up[2] / surface.camera_height_m)
     imagined = footage.seen_from(torch.arange(len(real)), cameras)
 
-    def miss(images):
-        """Of the body's red, which the background lacks. A pixel's blur forgives resampling."""
-        ours, theirs = (avg_pool2d((one[:, 0] - 0.3).relu(), 3, 1) for one in (images, real))
-        return (ours - theirs).abs().sum() / theirs.sum()
+    def body_px(images):
+        """The centre and the spread of its red, which the background lacks."""
+        red, places = (images[:, 0] - 0.4).relu().flatten(1), 42 * pixel_centres(84, 84)
+        red = red / red.sum(1, keepdim=True)
+        return torch.cat([red @ places, (red @ places**2 - (red @ places) ** 2).sqrt()], 1)
 
-    assert miss(imagined) < min(0.3, 0.6 * miss(to_images(footage.frames)))
+    miss_px, unmoved_miss_px = (
+        (body_px(one) - body_px(real)).norm(dim=1).mean() for one in (imagined, to_images(footage.frames))
+    )
+    assert miss_px < min(1.2, unmoved_miss_px / 2)
 
 
 def test_the_deployed_world_takes_the_robots_state_in_its_own_units():
@@ -114,6 +120,6 @@ def test_marks_lie_on_what_they_name_in_augmented_views():
     with closing(make_env("reacher-hard")) as env:
         snapshots = torch.stack([env.reset(seed) or torch.from_numpy(env.snapshot()) for seed in range(40)])
         footage = film(env, snapshots, lambda *_: None, FastRecipe(planar=True, camera_range=0.3))
-    _, images, marks = Echo(partial(rectified_batch, footage), 40, showings=2)(32)
+    _, images, marks = Echo(partial(augmented, footage, FastRecipe()), 40, showings=2)(32)
     red, green, _ = grid_sample(images[:, 0], marks[:, None, -1:], align_corners=False).unbind(1)
     assert (red > 1.3 * green).float().mean() > 0.85  # the arm sometimes hides the target
