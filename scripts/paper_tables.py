@@ -145,35 +145,3 @@ def appearance_table() -> str:
     rows.append(["**Mean of the 14**", *(one and f"**{one}**" for one in map(text, means))])
     rows += [["Its 95% interval", *intervals], ["The paper's: TD-MPC2 for `off`", *map(text, quoted)]]
     return markdown_table(["Return", *(f"{task} `{how}`" for task, how, _ in columns)], rows)
-
-
-def combined_table() -> str:
-    rows = []
-    for folder in sorted(ROOT.glob("results/combined/*/"), reverse=True):
-        groups = load(f"combined/{folder.name}")
-        shifts = sorted({shift for _, shift, _ in groups}, key=lambda one: (one != "none", len(one), one))
-        rows += [
-            [
-                f"`vigmo={folder.name}`, `{method}`",
-                *(with_interval(groups.get(("xarm-push", one, method))) for one in shifts),
-            ]
-            for method in ("none", "live")
-        ]
-    return markdown_table(["Success, % (95% interval)", *shifts], rows)
-
-
-def rivals_table() -> str:
-    groups, rows = load("rivals"), []
-    for task, variant in sorted({(task, variant) for task, _, variant in groups}):
-        ran = [groups.get((task, shift, variant)) for shift in FOUR_SHIFTS]
-        marks = (
-            text(one and one.score) + " ▼" * bool(one and loses(one, cells().get((task, shift, "none"))))
-            for shift, one in zip(FOUR_SHIFTS, ran, strict=True)
-        )
-        shifted = mean_of_all(one and one.score for one in ran)
-        kept = shifted and 100 * shifted / cells()[task, "none", "none"].score
-        cost_ms = mean(one.adapt_ms_per_step for one in ran if one)
-        rows.append(
-            [f"`{task}` `{variant.split(',')[0]}`", *marks, text(kept), text(retention([task], "live")), text(cost_ms)]
-        )
-    return markdown_table(["", *FOUR_SHIFTS, "Retention, %", "That of `live`", "CPU, ms per step"], rows)

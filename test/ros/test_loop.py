@@ -68,6 +68,15 @@ def test_learned_weights_bring_the_arm_back_and_outlive_the_learner(tmp_path):
         assert not cell.runner.ended()
 
 
+def test_a_dmcontrol_task_runs_through_a_launch_file(tmp_path):
+    arguments = ["task:=reacher-hard", "method:=warm", "clock:=lockstep", "episodes:=1", "port:=0"]
+    done = run_command("launch", "shaking_view.launch.py", *arguments, f"out:={tmp_path / 'result.json'}")
+    assert done.returncode == 0, done.stderr
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert (result["metric"], result["episodes"][0]["steps"]) == ("return", 250)
+    assert result["score"] > 800
+
+
 def test_the_arm_stops_when_the_policy_stalls():
     with running(task="xarm-push", method="none", episodes=0) as cell:
         applied, actions = cell.record(messages.APPLIED_ACTION), cell.record(messages.POLICY_ACTION)
