@@ -45,7 +45,6 @@ class Job:
         self._device = resolve_device(device)
         self.summary = ""
         torch.set_num_threads(1)  # or the model would depend on the core count
-        torch.set_flush_denormal(True)  # sharp softmaxes make many, and each is slow
 
     def fast(self, task: str, teacher_file: Path | None, start_from: Path | None) -> None:
         with closing(make_env(task)) as simulation:

@@ -120,9 +120,9 @@ def _learned_worlds(
         )
 
     def polished(name: str, net: StateModel) -> StateModel:
-        if not recipe.cloning_updates:
-            return net
-        return stages.network(name, lambda: net, partial(fit, recipe.cloning_updates, learn=fit_policy))
+        if recipe.cloning_updates:
+            stages.network(name, lambda: net, partial(fit, recipe.cloning_updates, learn=fit_policy))
+        return net
 
     model: StateModel = stages.network("world", lambda: StateModel(config, data), partial(fit, recipe.world_updates))
     yield polished("cloning", model)

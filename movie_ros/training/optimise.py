@@ -1,6 +1,7 @@
 """The gradient loop that every training stage shares."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +9,17 @@ from torch import Tensor, nn
 Progress = Callable[[float, Mapping[str, float]], None]  # the fraction of the stage done, and measures by name
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Sharp softmaxes make many, and each is slow."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_denormals()
 def minimise(
     loss_of_new_batch: Callable[[], Tensor],
     parameters: Iterable[nn.Parameter],

@@ -21,7 +21,7 @@ ECHOED_BATCHES = 48
 
 
 class Views(NamedTuple):
-    index: Tensor  # in the footage
+    places: Tensor  # in the footage
     images: Tensor  # (batch, 1, 3, height, width)
     marks: Tensor  # (batch, points, 2), where these images have them
 

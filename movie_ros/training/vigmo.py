@@ -60,7 +60,7 @@ class StrongAugmentation:
 def _randomly_convolved(stacks: Tensor) -> Tensor:
     planes = F.pad(stacks.transpose(0, 1).flatten(1, 2), (1, 1, 1, 1), mode="replicate")
     kernels = torch.randn(3 * len(stacks), 3, 3, 3, device=stacks.device)
-    return F.conv2d(planes, kernels, groups=len(stacks)).sigmoid().unflatten(1, (len(stacks), 3)).transpose(0, 1)
+    return F.conv2d(planes, kernels, groups=len(stacks)).sigmoid().view_as(stacks.transpose(0, 1)).transpose(0, 1)
 
 
 def regulariser(strong: Tensor, weak: Tensor) -> Tensor:

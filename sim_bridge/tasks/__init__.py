@@ -53,7 +53,7 @@ def _adroit(name: str, **recipe: object) -> TaskEntry:
     return TaskEntry(f"sim_bridge.tasks.adroit.{name.lower()}:{name}", None, hand | recipe, "gymnasium_robotics")
 
 
-def _dmcontrol(name: str, teacher: str = LEARNED, **recipe: object) -> TaskEntry:
+def _dmcontrol(name: str, teacher: str = LEARNED, /, **recipe: object) -> TaskEntry:
     suite = {
         "frame_stack": 2,
         "planar": True,
