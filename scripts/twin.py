@@ -1,6 +1,8 @@
 """Prints the folder of a task's shipped model as trained with another `vigmo` setting, training it if need be.
 
 twin.py TASK VIGMO [KEY=VALUE...]
+
+If the shipped model started from another task's, the twin starts from that task's shipped model.
 """
 
 import sys
