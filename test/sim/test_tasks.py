@@ -37,7 +37,9 @@ def test_a_seed_fixes_the_picture_and_a_shift_changes_it(any_env, shift):
     assert (frame.shape, frame.dtype) == ((84, 84, 3), np.uint8)
     assert not np.array_equal(frame, frame_after_moving(any_env, shift, 8))
     np.testing.assert_array_equal(frame, frame_after_moving(any_env, shift, 7))
-    assert np.array_equal(frame, frame_after_moving(any_env, "none", 7)) == (shift == "none")
+    unshifted = frame_after_moving(any_env, "none", 7)
+    sees_sky = any_env.depth_m().max() > 12
+    assert np.array_equal(frame, unshifted) == (shift == "none" or (shift == "background_video_easy" and not sees_sky))
 
 
 def test_a_snapshot_brings_back_the_scene(any_env):
