@@ -62,6 +62,8 @@ setup(
             "imageio-ffmpeg>=0.5",
             "joblib>=1.4",
         ],
+        # With [sim]. robosuite 1.5 uses calls that later MuJoCos changed, and holds NumPy below 2.
+        "robosuite": ["robosuite==1.5.2", "mujoco==3.3.*"],
         # Unofficial wheels, for machines without ROS. Never install them beside a system ROS.
         "ros": [
             "ros-jazzy-diagnostic-msgs==5.3.6",

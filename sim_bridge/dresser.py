@@ -21,6 +21,7 @@ class Dresser:
         wide = model.geom_size[:, :2].min(1) >= MIN_GROUND_HALF_SIZE_M
         # Floors and table tops.
         self._ground_geoms = np.flatnonzero(flat & wide & (model.body_weldid[model.geom_bodyid] == 0))
+        self._wall_geoms = [geom for geom in range(model.ngeom) if model.geom(geom).name.startswith("wall_")]
 
     def render(self, renderer: "mujoco.Renderer", look: Look, view: View) -> Frame:
         scene = renderer.scene
@@ -40,7 +41,8 @@ class Dresser:
         renderer.enable_segmentation_rendering()
         ids, kinds = np.moveaxis(renderer.render(), -1, 0)[..., None]
         renderer.disable_segmentation_rendering()
-        sky, ground = kinds < 0, (kinds == GEOM) & np.isin(ids, self._ground_geoms)
+        walls, ground = ((kinds == GEOM) & np.isin(ids, geoms) for geoms in (self._wall_geoms, self._ground_geoms))
+        sky = walls | (kinds < 0)
         if look.backdrop is not None:
             backdrop = cv2.resize(look.backdrop, frame.shape[1::-1])
             frame = np.where(sky | (ground & look.backdrop_hides_ground), backdrop, frame)

@@ -19,6 +19,11 @@ def _file_name(text: str) -> str:
     return plain if plain == text else f"{plain}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"
 
 
+def split_variant(variant: str) -> tuple[str, dict[str, str]]:
+    method, _, settings = variant.partition(",")
+    return method, split_list(settings)
+
+
 @dataclass(frozen=True)
 class Cell:
     task: str
@@ -33,13 +38,8 @@ class Cell:
     def path(self, folder: Path) -> Path:
         return folder / _file_name(self.task) / _file_name(self.shift) / f"{_file_name(self.variant)}.{self.seed}.json"
 
-    @property
-    def _method_and_settings(self) -> tuple[str, dict[str, str]]:
-        method, _, settings = self.variant.partition(",")
-        return method, split_list(settings)
-
     def run(self) -> RunResult:
-        method, settings = self._method_and_settings
+        method, settings = split_variant(self.variant)
         return evaluate(
             self.task,
             shift=self.shift,
@@ -54,7 +54,7 @@ class Cell:
 
     def finished(self, folder: Path) -> RunResult | None:
         """The stored result, if it is whole and of this model and these settings. Checks the cell as it goes."""
-        method, settings = self._method_and_settings
+        method, settings = split_variant(self.variant)
         plan = plan_run(self.task, self.shift, method, self.episodes, self.model, self.shift_at, settings)
         try:
             stored = RunResult.model_validate_json(self.path(folder).read_bytes())

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from movie_ros.api.checkups import NODES, Checkup, Level
 from movie_ros.core.board import ReportBoard
-from movie_ros.core.reports import AdaptationReport, CameraReport, PolicyReport
+from movie_ros.core.reports import KEPT_CONTROLS, AdaptationReport, CameraReport, PolicyReport
 
 SAMPLE_PERIOD_S = 0.5
 KEPT_SAMPLES, KEPT_EVENTS = 1200, 200
@@ -105,5 +105,6 @@ def _facts(board: ReportBoard, checkups: list[Checkup]) -> Iterator[tuple[str, s
     if policy := board.latest(PolicyReport):
         yield "policy", "refusal", policy.last_refusal, "warn", f"Weights were refused. {policy.last_refusal}"
     if learner := board.latest(AdaptationReport):
-        yield "adaptation", "control", learner.controls, "ok", learner.last_control or ""
+        for number, outcome in learner.controls.items():
+            yield "adaptation", f"control {number % KEPT_CONTROLS}", (learner.instance, number), "ok", outcome
         yield "adaptation", "rollback", learner.rollbacks, "warn", "Went back to earlier weights."

@@ -15,14 +15,16 @@ from movie_ros.core.files import require_writable, write_atomically
 from movie_ros.core.settings import split_pairs
 from movie_ros.model.catalog import shipped_models
 from movie_ros.recording import summary
+from sim_bridge.papers.tables import FOUR_SHIFTS
+from sim_bridge.tasks import is_installed
 
 Names = list[str] | None
 Jobs = Annotated[int, typer.Option(help="Cells at once; -1 is one per core.")]
-PAPER_SHIFTS = ["none", "novel", "moving", "shaking", "fov"]
+PAPER_SHIFTS = "none", *FOUR_SHIFTS
 
 
 def grid(
-    task: Annotated[Names, typer.Option(help="Repeatable.", show_default="all with a shipped model")] = None,
+    task: Annotated[Names, typer.Option(help="Repeatable.", show_default="all that are installed")] = None,
     shift: Annotated[Names, typer.Option(help="Repeatable.", show_default=" ".join(PAPER_SHIFTS))] = None,
     method: Annotated[
         Names, typer.Option(help="Repeatable; settings may follow: live,search=false.", show_default="none warm live")
@@ -42,7 +44,7 @@ def grid(
 
     require_known("back end", backend, ("onnx", "torch"))
     tasks, models = (
-        task or list(shipped_models()),
+        task or list(filter(is_installed, shipped_models())),
         {name: Path(path).resolve() for name, path in split_pairs(model or []).items()},
     )
     for name in models:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,7 +17,7 @@ from movie_ros.recording.summary import markdown_table
 from sim_bridge.papers import export
 from sim_bridge.papers.figures import DRQ_V2_RETURNS
 from sim_bridge.papers.tables import TABLES, TRAININGS, VARIANTS, Table
-from sim_bridge.tasks import TASKS
+from sim_bridge.tasks import is_installed
 
 if TYPE_CHECKING:
     from sim_bridge.papers.protocol import Protocol, Training
@@ -71,7 +70,7 @@ def _chosen(kind: str, asked: Sequence[str] | None, possible: Sequence[str]) -> 
 
 def _runnable_tasks(table: Table, models: Mapping[str, Path]) -> list[str]:
     tasks = dict.fromkeys(task for row in table.rows for task in row.tasks)
-    installed = [task for task in tasks if task in TASKS and find_spec(TASKS[task].package)]
+    installed = [task for task in tasks if is_installed(task)]
     if table.paper == "movie":
         return [task for task in installed if task in models or task in shipped_models()]
     by_reference = any(row.setting != "appearance" for row in table.rows)

@@ -11,6 +11,9 @@ AdaptationState = Literal[
 RobotMode = Literal["disabled", "enabled", "homing", "fault"]
 
 
+KEPT_CONTROLS = 16
+
+
 class _Report(BaseModel):
     """Unknown fields are ignored, so that nodes of a later release can add some."""
 
@@ -88,8 +91,10 @@ class AdaptationReport(_Report):
     view_shift_px: float | None
     cpu_s: float
     save_problem: str | None = Field(default=None, description="Why the memory file is out of date.")
-    controls: int = Field(default=0, description="Requests to freeze, resume, reset, roll back or save.")
-    last_control: str | None = None
+    controls: dict[int, str] = Field(
+        default={},
+        description="By number, what came of the latest requests to freeze, resume, reset, roll back or save.",
+    )
 
 
 class RecorderReport(_Report):

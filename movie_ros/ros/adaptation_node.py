@@ -79,7 +79,7 @@ class AdaptationNode(ManagedNode):
             self._autosave()
 
     def report(self) -> AdaptationReport:
-        own = {"save_problem": self._save_problem, "controls": self._desk.count, "last_control": self._desk.last}
+        own = {"save_problem": self._save_problem, "controls": self._desk.outcomes}
         return self._learner.report().model_copy(update=own if self._started else own | {"state": "starting"})
 
     def run(self, stopping: Stopping) -> None:

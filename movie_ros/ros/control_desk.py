@@ -8,6 +8,7 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 
 from movie_ros.core.errors import MovieRosError
+from movie_ros.core.reports import KEPT_CONTROLS
 from movie_ros.ros.node import ReportingNode
 
 
@@ -15,8 +16,7 @@ class ControlDesk:
     def __init__(self, node: ReportingNode, acts: dict[str, Callable[[], str]]) -> None:
         self._node, self._acts = node, acts
         self._requests: queue.SimpleQueue[tuple[str, Future]] = queue.SimpleQueue()
-        self.count = 0
-        self.last: str | None = None
+        self.outcomes: dict[int, str] = {}  # replaced whole, as another thread reads it
         # A group of their own, so that frames and reports keep flowing while an answer waits.
         self._group = MutuallyExclusiveCallbackGroup()
         for name in acts:
@@ -30,8 +30,9 @@ class ControlDesk:
                 success, message = True, self._acts[name]()
             except MovieRosError as error:
                 success, message = False, str(error)
-            self.last, self.count = f"{name}: {message}", self.count + 1
-            self._node.get_logger().info(self.last)
+            number, outcome = max(self.outcomes, default=0) + 1, f"{name}: {message}"
+            self.outcomes = dict([*self.outcomes.items(), (number, outcome)][-KEPT_CONTROLS:])
+            self._node.get_logger().info(outcome)
             answer.set_result((success, message))
 
     def _server(self, name: str) -> Callable[..., object]:

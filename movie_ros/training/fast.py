@@ -61,7 +61,7 @@ def train(
         lambda net, progress: fit_reader(net, batch_of, states, recipe, progress),
     )
     errors = stages.tensors("encoder errors", lambda _: {"std": reading_errors(reader, batch_of, states)})
-    misreading_std = errors["std"].clamp(min=recipe.min_misreading_std)
+    misreading_std = recipe.misreading_scale * errors["std"].clamp(min=recipe.min_misreading_std)
     planner_seeds = seeds[recipe.teacher_episodes :]
     worlds = _learned_worlds(env, teacher, taught, misreading_std, config, recipe, planner_seeds, stages)
     for rounds, world in enumerate(worlds):

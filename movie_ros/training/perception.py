@@ -76,9 +76,10 @@ def fit_reader(
             return encoder.maps(images.to(device)).float()
 
     def loss() -> Tensor:
-        index, images, marks = draw(BATCH // 2 if strong else BATCH)
+        index, images, marks, foregrounds = draw(BATCH // 2 if strong else BATCH)
         if strong:  # both views must give the frame's state, as in the paper both must lead to the same future
-            index, images, marks = index.repeat(2), torch.cat([images, strong(images)]), marks.repeat(2, 1, 1)
+            images = torch.cat([images, strong(images, foregrounds)])
+            index, marks = index.repeat(2), marks.repeat(2, 1, 1)
         maps = maps_of(images)
         features = encoder.pooled(maps)
         errors = F.smooth_l1_loss(reader.head(features).cpu(), states[index], beta=0.05, reduction="none")

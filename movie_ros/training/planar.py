@@ -38,20 +38,24 @@ class PlanarFootage(Footage):
         super().__init__(frames, surface, range_scale)
 
         # A pixel at an edge has some of the body's colour.
-        masks = [cv2.dilate(mask, np.ones((3, 3))) for mask in standing.view(frames.shape[:3]).byte().numpy()]
+        self._standing = standing.view(frames.shape[:3])
+        masks = [cv2.dilate(mask, np.ones((3, 3))) for mask in self._standing.byte().numpy()]
         bare = [cv2.inpaint(frame, mask, 1, cv2.INPAINT_NS) for frame, mask in zip(frames.numpy(), masks, strict=True)]
         self._masks, self._bare = torch.from_numpy(np.stack(masks)), torch.from_numpy(np.stack(bare))
 
-    def seen_from(self, index: Tensor, cameras: Cameras) -> Tensor:
+    def foreground(self, index: Tensor) -> Tensor:
+        return self._standing[index, None].float()
+
+    def layered_from(self, index: Tensor, cameras: Cameras) -> Tensor:
         sinking_m = -cameras.position_m @ self._up
         heights_m = torch.maximum(self._heights_m[index], sinking_m / (1 - LOWEST_HEIGHT_SHARE))
         through_ground = torch.eye(3) + cameras.position_m[:, :, None] * self._up / heights_m[:, None, None]
         ground = flat_part(
             to_images(self._bare[index]), cameras.projection @ through_ground @ self.surface.lens.inverse()
         )
-        layer = torch.cat([to_images(self.frames[index]), self._masks[index, None]], 1)
+        layer = torch.cat([to_images(self.frames[index]), self.foreground(index), self._masks[index, None]], 1)
         layer = F.grid_sample(layer, sampling_grid(cameras.homography.inverse(), layer), align_corners=False)
-        return ground.lerp_(layer[:, :3], layer[:, 3:])
+        return torch.cat([ground.lerp_(layer[:, :3], layer[:, 4:]), layer[:, 3:4]], 1)
 
 
 def _ground(depths_m: Tensor, descents: Tensor) -> tuple[Tensor, Tensor]:

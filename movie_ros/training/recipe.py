@@ -47,6 +47,8 @@ class FastRecipe(RecordedRecipe):
     episode_steps: int | None = Field(default=None, ge=20)  # cuts training's episodes short, to see more starts
     action_noise: PositiveFloat = 1.0  # scales the noise that varies the episodes
     min_misreading_std: PositiveFloat = 0.03  # the world model bears errors of at least this size in the scene state
+    # Below 1 for a teacher that itself bears misreading: copying it through noise would weaken its use of speeds.
+    misreading_scale: PositiveFloat = 1.0
     reward_scale: PositiveFloat = 1.0  # large values would swamp the losses of the other heads
     planner_rounds: NonNegativeInt = 2
     planner_episodes: PositiveInt = 120  # per round

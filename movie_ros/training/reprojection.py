@@ -71,7 +71,15 @@ class Footage:
 
     def seen_from(self, index: Tensor, cameras: Cameras) -> Tensor:
         """Frames `index` as `cameras` would see them: (batch, 3, height, width) in [0, 1]."""
-        return flat_part(to_images(self.frames[index]), cameras.homography)
+        return self.layered_from(index, cameras)[:, :3]
+
+    def layered_from(self, index: Tensor, cameras: Cameras) -> Tensor:
+        """As `seen_from`, with `foreground` as a fourth channel."""
+        return torch.cat([flat_part(to_images(self.frames[index]), cameras.homography), self.foreground(index)], 1)
+
+    def foreground(self, index: Tensor) -> Tensor:
+        """(batch, 1, height, width): 0 where depth shows ground or sky, else 1."""
+        return torch.ones(len(index), 1, *self.frames.shape[1:3])
 
 
 class DepthFootage(Footage):
@@ -81,12 +89,16 @@ class DepthFootage(Footage):
         self._depths_m = depths_m.flatten(1)
         self._bare = self._bare_scene(some)
 
-    def seen_from(self, index: Tensor, cameras: Cameras) -> Tensor:
+    def foreground(self, index: Tensor) -> Tensor:
+        raised = self.surface.heights_m(self._depths_m[index].float()) > FLAT_M
+        return raised.view(len(index), 1, *self.frames.shape[1:3]).float()
+
+    def layered_from(self, index: Tensor, cameras: Cameras) -> Tensor:
         frames, depths_m = self.frames[index], self._depths_m[index].float()
         heights_m = self.surface.heights_m(depths_m)
         raised = heights_m > FLAT_M
         flat = torch.where(raised.view(*frames.shape[:3], 1), self._bare, frames)
-        images = flat_part(to_images(flat), cameras.homography)
+        images = F.pad(flat_part(to_images(flat), cameras.homography), (0, 0, 0, 0, 0, 1))
 
         # Depth shows only front faces, so copies of each point, set back along its ray, add bulk.
         sample, pixel = raised.nonzero(as_tuple=True)
@@ -96,7 +108,8 @@ class DepthFootage(Footage):
         directions = (cameras.projection[sample] * rays[:, None]).sum(-1).T
         origins = (cameras.projection @ cameras.position_m[..., None])[sample, :, 0].T
         x, y, distance_m = directions[:, None] * (depths_m[sample, pixel] + setback_m) - origins[:, None]
-        _splat(images, sample, x / distance_m, y / distance_m, distance_m, frames.flatten(1, 2)[sample, pixel] / 255)
+        colours = F.pad(frames.flatten(1, 2)[sample, pixel] / 255, (0, 1), value=1.0)
+        _splat(images, sample, x / distance_m, y / distance_m, distance_m, colours)
         return images
 
     def _bare_scene(self, index: Tensor) -> Tensor:

@@ -24,6 +24,7 @@ class Views(NamedTuple):
     places: Tensor  # in the footage
     images: Tensor  # (batch, 1, 3, height, width)
     marks: Tensor  # (batch, points, 2), where these images have them
+    foregrounds: Tensor  # (batch, 1, 1, height, width), in [0, 1]
 
 
 ViewsOf = Callable[[Tensor], Views]
@@ -48,15 +49,18 @@ def rectified_batch(footage: Footage, index: Tensor, leftover_std: float) -> Vie
     unmoved, moved = index.tensor_split([int(UNMOVED_SHARE * len(index))])
     cameras, _ = footage.draw_cameras(len(moved))
     leftover = from_offsets(leftover_std * torch.randn(len(moved), 8) * torch.rand(len(moved), 1))
-    rectified = warp(relit(footage.seen_from(moved, cameras)), cameras.homography @ leftover)
+    seen, foregrounds = footage.layered_from(moved, cameras).split(3, 1)
+    rectified, foregrounds = warp(torch.cat([relit(seen), foregrounds], 1), cameras.homography @ leftover).split(3, 1)
     images = torch.cat([relit(to_images(footage.frames[unmoved])), rectified])[:, None]
     marks = torch.nn.functional.pad(footage.marks[moved], (0, 1), value=1.0) @ leftover.inverse().mT
-    return Views(index, images, torch.cat([footage.marks[unmoved], marks[..., :2] / marks[..., 2:]]))
+    marks = torch.cat([footage.marks[unmoved], marks[..., :2] / marks[..., 2:]])
+    return Views(index, images, marks, torch.cat([footage.foreground(unmoved), foregrounds])[:, None])
 
 
 def jittered_batch(footage: Footage, index: Tensor) -> Views:
-    """Plain training has no marks."""
-    return Views(index, randomly_shifted(footage.frames[index, None]), footage.marks[index, :0])
+    """Plain training has no marks, and takes everything for foreground."""
+    images = randomly_shifted(footage.frames[index, None])
+    return Views(index, images, footage.marks[index, :0], torch.ones_like(images[:, :, :1]))
 
 
 def augmented(footage: Footage, recipe: RecordedRecipe, index: Tensor) -> Views:

@@ -15,6 +15,7 @@ from movie_ros.model.layers import to_images
 from movie_ros.training.recipe import VigmoRecipe
 
 OVERLAY_PX, OVERLAY_COUNT, LEAVES = 84, 2000, 120
+REPLACED_SHARE = 0.5
 
 
 def dead_leaves(rng: np.random.Generator) -> Frame:
@@ -40,21 +41,27 @@ class StrongAugmentation:
     """Takes and gives (batch, stack, 3, height, width) in [0, 1]. The frames of a stack share one draw."""
 
     def __init__(self, recipe: VigmoRecipe) -> None:
-        self._convolves, rng = recipe.vigmo == "conv", np.random.default_rng(0)
-        if recipe.overlay_folder:
-            files = files_in(Path(recipe.overlay_folder), PICTURE_SUFFIXES)
-            pictures = [read_square(files[index], OVERLAY_PX) for index in rng.permutation(len(files))[:OVERLAY_COUNT]]
-        else:
-            pictures = _drawn_overlays()
-        self._overlays = torch.from_numpy(np.stack(pictures))
+        self._overlays = None if recipe.vigmo == "conv" else _overlays_of(recipe.overlay_folder)
 
-    def __call__(self, stacks: Tensor) -> Tensor:
-        if self._convolves:
+    def __call__(self, stacks: Tensor, foregrounds: Tensor | None = None) -> Tensor:
+        """Given `foregrounds`, some overlays replace the background: a blend never shows one at full contrast."""
+        if self._overlays is None:
             return _randomly_convolved(stacks)
         overlays = to_images(self._overlays[torch.randint(len(self._overlays), (len(stacks),))].to(stacks.device))
         if overlays.shape[-2:] != stacks.shape[-2:]:
             overlays = F.interpolate(overlays, stacks.shape[-2:], mode="bilinear")
-        return stacks.lerp(overlays[:, None], 0.5)
+        if foregrounds is None:
+            return stacks.lerp(overlays[:, None], 0.5)
+        replaces = (torch.rand(len(stacks), 1, 1, 1, 1) < REPLACED_SHARE) & (foregrounds.amin((1, 2, 3, 4), True) < 0.5)
+        return stacks.lerp(overlays[:, None], torch.where(replaces, 1 - foregrounds, 0.5))
+
+
+def _overlays_of(folder: str) -> Tensor:
+    if not folder:
+        return torch.from_numpy(np.stack(_drawn_overlays()))
+    files = files_in(Path(folder), PICTURE_SUFFIXES)
+    chosen = np.random.default_rng(0).permutation(len(files))[:OVERLAY_COUNT]
+    return torch.from_numpy(np.stack([read_square(files[index], OVERLAY_PX) for index in chosen]))
 
 
 def _randomly_convolved(stacks: Tensor) -> Tensor:

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from functools import cache
 
-from movie_ros.core.settings import split_list
 from sim_bridge.evaluation import evaluate
-from sim_bridge.grid import Cell
+from sim_bridge.grid import Cell, split_variant
 from sim_bridge.papers.figures import domain_of
+from sim_bridge.papers.tables import MOVIES_METHODS
 from sim_bridge.tasks import make_env
 
 MOST_STEPS, ENOUGH_S = 60, 2.0
@@ -36,8 +36,9 @@ def cells_cpu_s(cells: Iterable[Cell]) -> float:
 
 
 def _step_cpu_s(cell: Cell) -> float:
-    method, _, text = cell.variant.partition(",")
-    settings = split_list(text) | ({"ramp_steps": "0"} if method in ("dm", "idm", "movie") else {})
+    method, settings = split_variant(cell.variant)
+    if method in MOVIES_METHODS:
+        settings["ramp_steps"] = "0"
     times_s: list[float] = []
 
     def note(*_: object) -> None:

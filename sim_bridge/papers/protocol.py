@@ -6,15 +6,15 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import cast
 
-from movie_ros.core.settings import split_list
 from movie_ros.model.catalog import read_config
 from movie_ros.recording.results import RunResult
 from movie_ros.recording.summary import Group
-from sim_bridge.grid import Cell
+from sim_bridge.grid import Cell, split_variant
 from sim_bridge.papers.export import Entry
 from sim_bridge.papers.figures import domain_of, published
 from sim_bridge.papers.tables import (
     DOMAIN_SETTINGS,
+    MOVIES_METHODS,
     TRAININGS,
     VARIANTS,
     VIGMO_TRAINING_EPISODES,
@@ -74,9 +74,8 @@ class Protocol:
                 yield from ((task, row.setting, method, seed) for method in self.methods for seed in self.seeds)
 
     def _cells(self, task: str, setting: str, method: str, seed: int) -> list[Cell]:
-        name, _, own = VARIANTS.get(method, "none").partition(",")
-        settings = split_list(own)
-        if name in ("dm", "idm", "movie"):
+        name, settings = split_variant(VARIANTS.get(method, "none"))
+        if name in MOVIES_METHODS:
             settings = {**DOMAIN_SETTINGS.get(domain_of(task), {}), **self.settings, **settings}
         variant = ",".join([name, *map("=".join, settings.items())])
         model = Training(task, method, seed).folder(self.out) if method in TRAININGS else self.models.get(task)

@@ -7,7 +7,8 @@ from sim_bridge.papers.figures import domain_of, tasks_of
 from sim_bridge.shifts.appearance import APPEARANCES, LEVELS
 
 FOUR_SHIFTS = ("novel", "moving", "shaking", "fov")
-COMPARED = ("none", "dm", "idm", "movie", "live")
+MOVIES_METHODS = ("dm", "idm", "movie")
+COMPARED = ("none", *MOVIES_METHODS, "live")
 DOMAINS = ("DMControl", "xArm", "Adroit")
 # MoVie gives no angles for these. They are half and one and a half times its usual view.
 STAND_INS = {

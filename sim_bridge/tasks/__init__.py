@@ -81,6 +81,32 @@ def _dmcontrol(name: str, teacher: str = LEARNED, /, **recipe: object) -> TaskEn
     return TaskEntry(f"sim_bridge.tasks.dmcontrol.bodies:{name}", teacher, suite | recipe, "dm_control")
 
 
+def _robosuite(name: str, **recipe: object) -> TaskEntry:
+    # The controller costs 14 ms a step, so episodes are few and end soon after the teacher is done.
+    panda = {
+        "vigmo": "full",
+        "action_noise": 0.3,
+        "camera_range": 0.4,
+        "teacher_episodes": 200,
+        "planner_rounds": 1,
+        "planner_episodes": 80,
+        "practice_prior": 1,
+        "frames": 6000,
+        "encoder_updates": 6000,
+        "encoder_rate": 1e-2,
+        "bfloat16": True,
+        "showings": 4,
+        "localiser_updates": 1000,
+        "world_updates": 2000,
+        "world_refit_updates": 2000,
+        "cloning_updates": 4000,
+        "evaluation_episodes": 2,
+        "test_episodes": 10,
+    }
+    teacher = f"sim_bridge.teachers.panda:{name.lower()}"
+    return TaskEntry(f"sim_bridge.tasks.robosuite.panda:{name}", teacher, panda | recipe, "robosuite")
+
+
 TASKS = {
     "xarm-reach": _xarm("reach", "Reach"),
     "xarm-push": _xarm("push", "Push"),
@@ -91,7 +117,13 @@ TASKS = {
     # Refitting on the planner's episodes cuts the pen's score to a third.
     "adroit-pen": _adroit("Pen", action_noise=0.2, reward_scale=0.1, teacher_episodes=1200, planner_rounds=0),
     "cartpole-swingup": _dmcontrol(
-        "CartpoleSwingup", action_noise=0.2, episode_steps=250, teacher_episodes=160, planner_episodes=60
+        "CartpoleSwingup",
+        action_noise=0.2,
+        misreading_scale=0.3,
+        cloning_updates=8000,
+        episode_steps=250,
+        teacher_episodes=160,
+        planner_episodes=60,
     ),
     "cheetah-run": _dmcontrol("CheetahRun", **GAIT),
     # Nothing in the cup's plane stands still, so the localiser cannot be precise.
@@ -107,6 +139,9 @@ TASKS = {
     "walker-run": _dmcontrol("WalkerRun", **GAIT),
     "walker-stand": _dmcontrol("WalkerStand", **GAIT),
     "walker-walk": _dmcontrol("WalkerWalk", **GAIT),
+    # The door's camera sees no table, and the door only from its edge.
+    "robosuite-door": _robosuite("Door", planar=True, episode_steps=50),
+    "robosuite-lift": _robosuite("Lift", episode_steps=30),
 }
 
 
@@ -115,12 +150,18 @@ def require_task(task: str) -> None:
         require_known("task", task, TASKS, also="or a Gymnasium environment as module:name")
 
 
+def is_installed(task: str) -> bool:
+    """Whether its simulator is."""
+    return task in TASKS and find_spec(TASKS[task].package) is not None
+
+
 def make_env(task: str, shift: str = "none") -> Simulation:
     require_task(task)
     parsed_shift, entry = parse_shift(shift), TASKS.get(task)
     package = entry.package if entry else "gymnasium"
     if not find_spec(package):
-        raise ConfigError(f"The task {task!r} needs {package}: install the [sim] extra.")
+        extra = "[sim,robosuite] extras, as docs/installing.md shows" if package == "robosuite" else "[sim] extra"
+        raise ConfigError(f"The task {task!r} needs {package}: install the {extra}.")
     if find_spec("mujoco"):  # a user's environment may draw in some other way
         select_gl()
     env: Simulation

@@ -135,14 +135,22 @@ def test_history_is_bounded_and_gives_what_came_after_a_time(service):
     assert [event["message"] for event in news["events"]] == ["Went back to earlier weights."]
 
 
+def test_each_control_is_one_event_however_many_come_between_two_samples(tmp_path):
+    service = Service(tmp_path / "events.jsonl")
+    for last in (2, 2, 15, 30):
+        service.hear(LEARNER, controls={number: f"save: {number}" for number in range(max(1, last - 15), last + 1)})
+    messages = [event.message for event in service.watch.history.since(-1, 0).events]
+    assert [one for one in messages if one.startswith("save")] == [f"save: {number}" for number in range(1, 31)]
+
+
 def test_the_event_log_outlasts_an_unwritable_folder_and_is_rotated(tmp_path, monkeypatch):
     folder = tmp_path / "data"
     folder.touch()
     service = Service(folder / "events.jsonl")
-    service.hear(LEARNER, controls=1, last_control="save: two\nlines")
+    service.hear(LEARNER, controls={1: "save: two\nlines"})
     assert "Cannot write" in service.watch.history.problem
     folder.unlink()
-    service.hear(LEARNER, controls=1)
+    service.hear(LEARNER, controls={1: "save: two\nlines"})
     events = [json.loads(line) for line in (folder / "events.jsonl").read_text().splitlines()]
     assert (events[-1]["message"], events[-1]["format_version"]) == ("save: two\nlines", 1)
     assert service.watch.history.problem is None

@@ -41,7 +41,7 @@ def test_published_encoders_have_their_published_size(kind, count):
     assert sum(parameter.numel() for parameter in random_model(kind).encoder.parameters()) == count
 
 
-@pytest.mark.parametrize("task", sorted(TASKS.keys() - {"cartpole-swingup", "walker-run"}))  # those have none yet
+@pytest.mark.parametrize("task", TASKS)
 def test_each_task_ships_a_small_model(task):
     folder = shipped_models()[task]
     assert load_model(folder).config.task == task

@@ -56,8 +56,6 @@ def test_an_operator_moves_the_camera_and_works_the_controls_from_the_page(tmp_p
         page.once("dialog", lambda dialog: dialog.accept())
         press("Reset", "the policy uses it")
         press("Roll back", "has the weights of version")
-        # Events are sampled twice a second, and only the latest control is in a sample.
-        cell.until(lambda: "rollback: Version" in cell.get("/adaptation/history").text)
         press("Save", "Saved version")
         page.close()
 

@@ -8,6 +8,7 @@ from sim_bridge import evaluate
 from sim_bridge.papers.figures import domain_of
 
 SUITE_TASKS = [task for task in shipped_models() if domain_of(task) == "DMControl"]
+ROBOT_TASKS = {task for task in shipped_models() if domain_of(task) in ("xArm", "Adroit")}
 
 
 @pytest.mark.parametrize("task", ["xarm-reach", "xarm-push"])
@@ -16,7 +17,7 @@ def test_planning_solves_the_task_and_needs_the_learned_dynamics(task):
     assert evaluate(task, method="none", episodes=6, settings={"eval.scrambled_dynamics": True}).score < 0.4
 
 
-@pytest.mark.parametrize("task", sorted(shipped_models().keys() - {"xarm-reach", "xarm-push", *SUITE_TASKS}))
+@pytest.mark.parametrize("task", sorted(ROBOT_TASKS - {"xarm-reach", "xarm-push"}))
 def test_the_other_models_work_under_a_shift_with_live(task):
     count = 10 if task == "adroit-pen" else 3  # it solves only half
     episodes = evaluate(task, shift="novel", method="live", episodes=count).episodes

@@ -4,14 +4,15 @@ import mujoco
 import numpy as np
 import pytest
 
+from movie_ros import ConfigError
 from movie_ros.core.environment import DelayLine, episode_seed
 from sim_bridge.shifts import SHIFTS, parse_shift
-from sim_bridge.tasks import TASKS, make_env, teacher_of
+from sim_bridge.tasks import TASKS, is_installed, make_env, teacher_of
 
 XARM_TASKS = [task for task in TASKS if task.startswith("xarm")]
 
 
-@pytest.fixture(scope="module", params=TASKS)
+@pytest.fixture(scope="module", params=[task for task in TASKS if not task.startswith("robosuite")])
 def any_env(request):
     with closing(make_env(request.param)) as env:
         yield env
@@ -40,6 +41,12 @@ def test_a_seed_fixes_the_picture_and_a_shift_changes_it(any_env, shift):
     unshifted = frame_after_moving(any_env, "none", 7)
     sees_sky = any_env.depth_m().max() > 12
     assert np.array_equal(frame, unshifted) == (shift == "none" or (shift == "background_video_easy" and not sees_sky))
+
+
+@pytest.mark.skipif(is_installed("robosuite-lift"), reason="the extra is installed")
+def test_a_task_without_its_simulator_names_the_extra():
+    with pytest.raises(ConfigError, match=r"\[sim,robosuite\]"):
+        make_env("robosuite-lift")
 
 
 def test_a_snapshot_brings_back_the_scene(any_env):

@@ -9,12 +9,14 @@ from movie_ros import ConfigError, load_model
 from movie_ros.cli.train import train
 from movie_ros.recording.episodes import record
 from movie_ros.training.acting import random_policy
+from movie_ros.training.experience import collect
 from movie_ros.training.online.recipe import online_config, online_recipe
 from movie_ros.training.online.replay import Replay
 from movie_ros.training.online.vigmo import VigmoAgent
-from movie_ros.training.recipe import VigmoRecipe
+from movie_ros.training.recipe import FastRecipe, VigmoRecipe
+from movie_ros.training.views import film
 from movie_ros.training.vigmo import Contrast, StrongAugmentation, regulariser
-from sim_bridge.tasks import make_env
+from sim_bridge.tasks import TASKS, make_env, teacher_of
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +77,30 @@ def test_overlays_come_from_the_users_folder(tmp_path):
     (tmp_path / "broken.jpg").write_text("not a picture")
     with pytest.raises(ConfigError, match=r"broken\.jpg is not a picture"):
         StrongAugmentation(recipe)
+
+
+def test_an_overlay_is_blended_in_or_replaces_a_known_background(tmp_path):
+    cv2.imwrite(str(tmp_path / "white.png"), np.full((8, 8, 3), 255, np.uint8))
+    strong = StrongAugmentation(VigmoRecipe(vigmo="full", overlay_folder=str(tmp_path)))
+    black, left_half = torch.zeros(32, 1, 3, 2, 2), torch.tensor([1.0, 0]).expand(32, 1, 1, 2, 2)
+    assert strong(black, left_half)[:, 0, 0, 0].unique(dim=0).tolist() == [[0, 1], [0.5, 0.5]]
+    assert strong(black, torch.ones_like(left_half)).unique().tolist() == [0.5]
+
+
+@pytest.mark.parametrize("task", ["finger-spin", "xarm-push"])
+def test_the_foreground_of_an_imagined_view_is_where_its_bodies_are(task):
+    recipe = FastRecipe(**TASKS[task].recipe)
+    with closing(make_env(task)) as env:
+        snapshots = collect(env, teacher_of(task, env), None, range(4), (0.5,), lambda *_: None, 20)["snapshots"]
+        footage = film(env, snapshots.flatten(0, 1), lambda *_: None, recipe)
+    index = torch.arange(len(footage.frames))
+    standing = footage.foreground(index)
+    assert 0.02 < standing.mean() < 0.5
+    footage.frames[:] = 255 * standing.permute(0, 2, 3, 1).byte()  # white bodies on black
+    footage._bare[:] = 0
+    seen, foregrounds = footage.layered_from(index, footage.draw_cameras(len(index))[0]).split(3, 1)
+    assert foregrounds.mean() > 0.02
+    assert (seen - foregrounds).abs().mean() < 0.1 * foregrounds.mean()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""robosuite's Door and Lift, with its Panda, controller, starts, rewards and `agentview` camera."""
