@@ -1,22 +1,23 @@
-"""The tables that set our figures beside the papers'. A cell that was not run is empty."""
+"""The tables that set our figures beside MoVie's. A cell that was not run is empty."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import product
 from statistics import mean
 
-from runs import ROOT, load, loses
+from runs import load, loses
 
 from movie_ros.model.catalog import read_config, shipped_models
-from movie_ros.recording.summary import Group, Key, markdown_table, mean_interval
+from movie_ros.recording.summary import Group, Key, markdown_table
+from sim_bridge.grid import split_variant
 from sim_bridge.papers.figures import domain_of, published, tasks_of
-from sim_bridge.papers.tables import DOMAINS, FOUR_SHIFTS
-from sim_bridge.shifts.appearance import APPEARANCES
+from sim_bridge.papers.tables import COMPARED, DOMAINS, FOUR_SHIFTS, STAND_INS
 from sim_bridge.tasks import TASKS
 
 OURS = ("none", "warm", "live")
-MOVIE, VIGMO = published("movie"), published("vigmo")
+MOVIE = published("movie")
 SUITE_TASKS = [task for task in TASKS if domain_of(task) == "DMControl"]
-BLIND_ABOVE = 0.7
+BLIND_ABOVE, RIVAL_EPISODES = 0.7, 10
 
 
 @cache
@@ -124,24 +125,35 @@ def suite_models_table() -> str:
     return markdown_table([*header, "Image frozen", "Training, CPU minutes"], rows)
 
 
-def appearance_table() -> str:
-    """A column per folder of results/appearance/: a task and how its model was trained."""
-    folders = sorted(ROOT.glob("results/appearance/*/*/"), key=lambda one: (one.name, one.parent.name != "off", one))
-    columns = [(one.name, one.parent.name, load(f"appearance/{one.parent.name}")) for one in folders]
-    rows = [
-        [shift, *(text(score(groups, task, shift, "none")) for task, _, groups in columns)]
-        for shift in ("none", *APPEARANCES)
-    ]
-    means, intervals = [], []
-    for task, _, groups in columns:
-        means.append(mean_of_all(score(groups, task, shift, "none") for shift in APPEARANCES))
-        # The shifts share their start states, so an episode's mean over them is one sample.
-        runs = [groups[key].scores.values() for shift in APPEARANCES if (key := (task, shift, "none")) in groups]
-        interval = mean_interval([mean(same) for same in zip(*runs, strict=True)])
-        intervals.append("{:.0f} to {:.0f}".format(*interval) if means[-1] else "")
-    quoted = [
-        VIGMO.get((task, "appearance", {"off": "tdmpc2", "full": "vigmo"}.get(how, how))) for task, how, _ in columns
-    ]
-    rows.append(["**Mean of the 14**", *(one and f"**{one}**" for one in map(text, means))])
-    rows += [["Its 95% interval", *intervals], ["The paper's: TD-MPC2 for `off`", *map(text, quoted)]]
-    return markdown_table(["Return", *(f"{task} `{how}`" for task, how, _ in columns)], rows)
+def rivals_table() -> str:
+    """`none` and `live` come from the 72 cells, cut to the episodes that their rivals ran."""
+    rivals = {(task, shift, one.split(",")[0]): group for (task, shift, one), group in load("rivals").items()}
+    rows = []
+    for task, method in product(dict.fromkeys(key[0] for key in rivals), COMPARED):
+        groups = [(cells() | rivals).get((task, shift, method)) for shift in FOUR_SHIFTS]
+        scores = [one and mean(one.scores[0, episode] for episode in range(RIVAL_EPISODES)) for one in groups]
+        paper = mean(MOVIE[task, shift, method] for shift in FOUR_SHIFTS) if method != "live" else None
+        cost_ms = mean_of_all(one and one.adapt_ms_per_step for one in groups)
+        rows.append([f"`{task}`", f"`{method}`", *map(text, [*scores, mean_of_all(scores), paper, cost_ms])])
+    return markdown_table(
+        ["Return, or success in %", "Method", *FOUR_SHIFTS, "Mean", "Paper", "CPU, ms per step"], rows
+    )
+
+
+def movie_ablations_table() -> str:
+    def label(variant: str) -> str:
+        method, settings = split_variant(variant)
+        if method != "movie":
+            return f"`{method}`"
+        return f"`movie`, {settings.get('stn_count', 2)} STNs" + ", dynamics fine-tuned" * ("dynamics_rate" in settings)
+
+    groups = {(shift, label(variant)): group for (_, shift, variant), group in load("movie_ablations").items()}
+    shifts = "novel_easy", "novel", "novel_hard", "fov_small", "fov"
+    rows = []
+    for name in sorted({name for _, name in groups}, key=lambda one: (one != "`none`", one == "`live`", one)):
+        row = [groups.get((STAND_INS.get(shift, shift), name)) for shift in shifts]
+        cost_ms = mean(one.adapt_ms_per_step for one in row if one)
+        rows.append([name, *(text(one and one.score) for one in row), text(cost_ms)])
+    return markdown_table(
+        ["Success, %", "9° round", "`novel`", "27° round", "37° wide", "`fov`", "CPU, ms per step"], rows
+    )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import mean
 
+import appearance_tables
 import paper_tables
 import timing_tables
 from runs import ROOT, load, loses
@@ -173,7 +174,7 @@ TABLES: dict[str, Callable[[], str]] = {
 
 
 def table(name: str) -> str:
-    return (TABLES.get(name) or (vars(paper_tables) | vars(timing_tables))[f"{name}_table"])()
+    return (TABLES.get(name) or (vars(paper_tables) | vars(appearance_tables) | vars(timing_tables))[f"{name}_table"])()
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from movie_ros.model.config import BackboneConfig, Convolution, EncoderConfig, M
 from movie_ros.model.published import Kind
 
 WIDTH, READER_WIDTH = 128, 128
+MOST_SEARCHED_AXES = 6
 
 
 class VigmoRecipe(Spec):
@@ -61,7 +62,7 @@ class FastRecipe(RecordedRecipe):
     test_episodes: PositiveInt = 50
 
 
-VELOCITY_PLANNER = PlannerConfig(
+WIDE_PLANNER = PlannerConfig(
     iterations=2,
     samples=136,
     policy_samples=8,
@@ -75,8 +76,8 @@ VELOCITY_PLANNER = PlannerConfig(
     prior_weight=0.7,
     execute="elite_mean",
 )
-# With dozens of joints, only small changes to the policy head's plan are worth sampling.
-POSITION_PLANNER = VELOCITY_PLANNER.model_copy(
+# With many axes, only small changes to the policy head's plan are worth sampling.
+NEAR_PLANNER = WIDE_PLANNER.model_copy(
     update={
         "horizon": 3,
         "samples": 48,
@@ -89,7 +90,7 @@ POSITION_PLANNER = VELOCITY_PLANNER.model_copy(
     }
 )
 # Under torque control a plan soon goes stale, so the search stays near the policy head's.
-TORQUE_PLANNER = POSITION_PLANNER.model_copy(
+TORQUE_PLANNER = NEAR_PLANNER.model_copy(
     update={"discount": 0.95, "samples": 24, "policy_samples": 12, "elites": 8}
 )
 
@@ -114,7 +115,7 @@ def model_config(
         pooling="keypoints",
         head=(READER_WIDTH, READER_WIDTH, WIDTH, WIDTH),
     )
-    planner = VELOCITY_PLANNER if action.stop == "zero" else POSITION_PLANNER
+    planner = WIDE_PLANNER if action.stop == "zero" and action.size <= MOST_SEARCHED_AXES else NEAR_PLANNER
     if frame_stack > 1:
         heads = {"frame_head": (READER_WIDTH, READER_WIDTH, state_size), "head": (WIDTH, WIDTH)}
         encoder, planner = encoder.model_copy(update=heads), TORQUE_PLANNER
