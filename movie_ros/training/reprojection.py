@@ -19,6 +19,7 @@ WARM_RANGE = torch.cat([torch.tensor([45.0, 20, 20, 8, 8]).deg2rad(), torch.tens
 FAR_AZIMUTH_RAD, FAR_ROLL_RAD, FAR_SHARE = 1.6, 0.8, 0.35
 MAX_THICKNESS_M = 0.04
 COPIES = 4
+PAINTED_LEVELS = 24  # out of 255, and far above the sensor's noise
 
 
 def near_moves(count: int, range_scale: float) -> Tensor:
@@ -78,7 +79,7 @@ class Footage:
         return torch.cat([flat_part(to_images(self.frames[index]), cameras.homography), self.foreground(index)], 1)
 
     def foreground(self, index: Tensor) -> Tensor:
-        """(batch, 1, height, width): 0 where depth shows ground or sky, else 1."""
+        """(batch, 1, height, width): 0 where there is known to be only ground or sky, else 1."""
         return torch.ones(len(index), 1, *self.frames.shape[1:3])
 
 
@@ -91,14 +92,14 @@ class DepthFootage(Footage):
 
     def foreground(self, index: Tensor) -> Tensor:
         raised = self.surface.heights_m(self._depths_m[index].float()) > FLAT_M
-        return raised.view(len(index), 1, *self.frames.shape[1:3]).float()
+        return torch.maximum(raised.view(len(index), 1, *self.frames.shape[1:3]), self._painted(self.frames[index]))
 
     def layered_from(self, index: Tensor, cameras: Cameras) -> Tensor:
         frames, depths_m = self.frames[index], self._depths_m[index].float()
         heights_m = self.surface.heights_m(depths_m)
         raised = heights_m > FLAT_M
         flat = torch.where(raised.view(*frames.shape[:3], 1), self._bare, frames)
-        images = F.pad(flat_part(to_images(flat), cameras.homography), (0, 0, 0, 0, 0, 1))
+        images = flat_part(torch.cat([to_images(flat), self._painted(flat)], 1), cameras.homography)
 
         # Depth shows only front faces, so copies of each point, set back along its ray, add bulk.
         sample, pixel = raised.nonzero(as_tuple=True)
@@ -111,6 +112,10 @@ class DepthFootage(Footage):
         colours = F.pad(frames.flatten(1, 2)[sample, pixel] / 255, (0, 1), value=1.0)
         _splat(images, sample, x / distance_m, y / distance_m, distance_m, colours)
         return images
+
+    def _painted(self, frames: Tensor) -> Tensor:
+        """Where the usual colour is gone. A goal that lies flat has no depth of its own."""
+        return ((frames.short() - self._bare).abs().amax(-1) > PAINTED_LEVELS)[:, None].float()
 
     def _bare_scene(self, index: Tensor) -> Tensor:
         """Each pixel's usual colour with nothing standing in front, inpainted where that never happens."""

@@ -103,6 +103,16 @@ def test_the_foreground_of_an_imagined_view_is_where_its_bodies_are(task):
     assert (seen - foregrounds).abs().mean() < 0.1 * foregrounds.mean()
 
 
+def test_a_goal_that_lies_flat_is_foreground():
+    with closing(make_env("xarm-reach")) as env:
+        snapshots = torch.from_numpy(np.stack([env.reset(seed) or env.snapshot() for seed in range(30)]))
+        footage = film(env, snapshots, lambda *_: None, FastRecipe())
+    red, green, _ = footage.frames.int().unbind(-1)
+    on_goals = footage.foreground(torch.arange(30))[:, 0][red > green + 100]
+    assert len(on_goals) > 300
+    assert on_goals.mean() > 0.99
+
+
 @pytest.mark.parametrize(
     ("recipe", "setting", "message"),
     [

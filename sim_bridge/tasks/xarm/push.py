@@ -2,6 +2,7 @@
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from movie_ros.core.environment import Vector
 from movie_ros.robots.limiter import Coordinates
@@ -57,3 +58,7 @@ class Push(XArmCell):
         tool, cube, goal = (point - CENTRE_M for point in (self.tool_m, self.cube_m, self.goal_m))
         offsets_m = np.concatenate([tool, cube, goal, 3 * (cube - tool), 2 * (goal - cube)])
         return np.asarray(offsets_m / SPAN_M, np.float32)
+
+    def _marks_m(self) -> NDArray[np.float64]:
+        """On the bench, where a warp keeps them in place."""
+        return np.pad([self.tool_m, self.cube_m, self.goal_m], ((0, 0), (0, 1)))
