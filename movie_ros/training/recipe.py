@@ -90,9 +90,7 @@ NEAR_PLANNER = WIDE_PLANNER.model_copy(
     }
 )
 # Under torque control a plan soon goes stale, so the search stays near the policy head's.
-TORQUE_PLANNER = NEAR_PLANNER.model_copy(
-    update={"discount": 0.95, "samples": 24, "policy_samples": 12, "elites": 8}
-)
+TORQUE_PLANNER = NEAR_PLANNER.model_copy(update={"discount": 0.95, "samples": 24, "policy_samples": 12, "elites": 8})
 
 
 def model_config(
