@@ -82,16 +82,19 @@ def fit_reader(
             index, marks = index.repeat(2), marks.repeat(2, 1, 1)
         maps = maps_of(images)
         features = encoder.pooled(maps)
-        errors = F.smooth_l1_loss(reader.head(features).cpu(), states[index], beta=0.05, reduction="none")
+        readings = reader.head(features).cpu()
+        errors = F.smooth_l1_loss(readings, states[index], beta=0.05, reduction="none")
         total = (errors if weights is None else errors * weights[index]).mean()
         if marks.numel():
             total = total + MARK_WEIGHT * _missed_marks(maps, marks.to(device)).cpu()
-        plain, changed = features.chunk(2)
         if recipe.vigmo == "curl":
+            plain, _ = features.chunk(2)
             with torch.no_grad():
                 keys = encoder.pooled(maps_of(views_of(index[: len(plain)]).images))
             return total + contrast.forward(plain, keys).cpu()
-        return total + regulariser(changed, plain).cpu() if strong else total
+        # Not of the keypoints: those that no mark pins would agree by all falling on one spot.
+        weak, changed = readings.chunk(2)
+        return total + regulariser(changed, weak) if strong else total
 
     parameters = [*encoder.convolutions.parameters(), *reader.head.parameters(), *contrast.parameters()]
     minimise(loss, parameters, recipe.encoder_updates, recipe.encoder_rate, progress)

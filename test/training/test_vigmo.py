@@ -7,14 +7,16 @@ import torch
 
 from movie_ros import ConfigError, load_model
 from movie_ros.cli.train import train
+from movie_ros.model.catalog import shipped_models
 from movie_ros.recording.episodes import record
 from movie_ros.training.acting import random_policy
 from movie_ros.training.experience import collect
 from movie_ros.training.online.recipe import online_config, online_recipe
 from movie_ros.training.online.replay import Replay
 from movie_ros.training.online.vigmo import VigmoAgent
+from movie_ros.training.perception import StateReader, fit_reader
 from movie_ros.training.recipe import FastRecipe, VigmoRecipe
-from movie_ros.training.views import film
+from movie_ros.training.views import Views, film
 from movie_ros.training.vigmo import Contrast, StrongAugmentation, regulariser
 from sim_bridge.tasks import TASKS, make_env, teacher_of
 
@@ -67,6 +69,21 @@ def test_the_regularisers_are_the_papers():
     assert regulariser(strong, weak) == pytest.approx((unit(strong) - unit(weak)).square().sum(1).mean().item())
     expected = torch.nn.functional.cross_entropy(strong @ weak.T, torch.arange(5))
     torch.testing.assert_close(Contrast(8)(strong, weak), expected)
+
+
+def test_the_regulariser_does_not_pull_on_a_keypoint_that_the_reading_leaves_unused():
+    reader = StateReader(load_model(shipped_models()["xarm-push"]).config, 4)
+    reader.head[0].weight.data[:, -2:] = 0
+    gradients = []
+    reader.encoder.convolutions[-1].weight.register_hook(gradients.append)
+
+    def views_of(index):
+        images = torch.rand(len(index), 1, 3, 84, 84)
+        return Views(index, images, torch.zeros(len(index), 0, 2), torch.ones_like(images[:, :, :1]))
+
+    recipe = FastRecipe(vigmo="full", encoder_updates=1, showings=1)
+    fit_reader(reader, views_of, torch.ones(8, 4), recipe, lambda *_: None, weights=torch.zeros(8, 4))
+    assert gradients[0].flatten(1).any(1).tolist() == [True] * 15 + [False]
 
 
 def test_overlays_come_from_the_users_folder(tmp_path):
