@@ -18,6 +18,7 @@ from movie_ros.training.vigmo import Contrast, StrongAugmentation, regulariser
 
 BATCH = 32
 MARK_WEIGHT = 0.1
+REGULARISER_WEIGHT = 1 / 20  # ViGMO's, against the consistency loss that the state loss stands in for
 
 
 class StateReader(nn.Module):
@@ -91,10 +92,10 @@ def fit_reader(
             plain, _ = features.chunk(2)
             with torch.no_grad():
                 keys = encoder.pooled(maps_of(views_of(index[: len(plain)]).images))
-            return total + contrast.forward(plain, keys).cpu()
+            return total + REGULARISER_WEIGHT * contrast.forward(plain, keys).cpu()
         # Not of the keypoints: those that no mark pins would agree by all falling on one spot.
         weak, changed = readings.chunk(2)
-        return total + regulariser(changed, weak) if strong else total
+        return total + REGULARISER_WEIGHT * regulariser(changed, weak) if strong else total
 
     parameters = [*encoder.convolutions.parameters(), *reader.head.parameters(), *contrast.parameters()]
     minimise(loss, parameters, recipe.encoder_updates, recipe.encoder_rate, progress)
