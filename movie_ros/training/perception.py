@@ -59,6 +59,13 @@ class StateReader(nn.Module):
         return self.encoder
 
 
+def _has_bfloat16(device: torch.device) -> bool:
+    """Where it is emulated, the convolutions take nine times as long as in float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
 def fit_reader(
     reader: StateReader,
     views_of: ViewsOf,
@@ -73,7 +80,7 @@ def fit_reader(
     contrast = Contrast(reader.head.get_parameter("0.weight").shape[1]).to(device)
 
     def maps_of(images: Tensor) -> Tensor:
-        with torch.autocast(device.type, torch.bfloat16, enabled=recipe.bfloat16):
+        with torch.autocast(device.type, torch.bfloat16, enabled=recipe.bfloat16 and _has_bfloat16(device)):
             return encoder.maps(images.to(device)).float()
 
     def loss() -> Tensor:

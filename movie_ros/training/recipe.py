@@ -36,7 +36,7 @@ class RecordedRecipe(PreparingRecipe):
     encoder_updates: PositiveInt = 9000
     leftover_warp_std: PositiveFloat = 0.025  # of each homography entry: what the STN still gets wrong
     encoder_rate: PositiveFloat = 3e-3
-    bfloat16: bool = False  # for the convolutions; quicker only where the processor has it
+    bfloat16: bool = False  # for the convolutions, if the processor has it
     showings: PositiveInt = 1  # of each imagined view, to the encoder
     world_updates: PositiveInt = 6000
 

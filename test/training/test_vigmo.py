@@ -71,18 +71,29 @@ def test_the_regularisers_are_the_papers():
     torch.testing.assert_close(Contrast(8)(strong, weak), expected)
 
 
+def noise_views(index):
+    images = torch.rand(len(index), 1, 3, 84, 84)
+    return Views(index, images, torch.zeros(len(index), 0, 2), torch.ones_like(images[:, :, :1]))
+
+
+@pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_bfloat16_is_used_only_where_the_processor_has_it(monkeypatch, native, dtype):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: native)
+    reader, seen = StateReader(load_model(shipped_models()["xarm-push"]).config, 4), set()
+    reader.encoder.convolutions[0].register_forward_hook(lambda _, __, maps: seen.add(maps.dtype))
+    recipe = FastRecipe(bfloat16=True, encoder_updates=1, showings=1)
+    fit_reader(reader, noise_views, torch.ones(8, 4), recipe, lambda *_: None)
+    assert seen == {dtype}
+
+
 def test_the_regulariser_does_not_pull_on_a_keypoint_that_the_reading_leaves_unused():
     reader = StateReader(load_model(shipped_models()["xarm-push"]).config, 4)
     reader.head[0].weight.data[:, -2:] = 0
     gradients = []
     reader.encoder.convolutions[-1].weight.register_hook(gradients.append)
 
-    def views_of(index):
-        images = torch.rand(len(index), 1, 3, 84, 84)
-        return Views(index, images, torch.zeros(len(index), 0, 2), torch.ones_like(images[:, :, :1]))
-
     recipe = FastRecipe(vigmo="full", encoder_updates=1, showings=1)
-    fit_reader(reader, views_of, torch.ones(8, 4), recipe, lambda *_: None, weights=torch.zeros(8, 4))
+    fit_reader(reader, noise_views, torch.ones(8, 4), recipe, lambda *_: None, weights=torch.zeros(8, 4))
     assert gradients[0].flatten(1).any(1).tolist() == [True] * 15 + [False]
 
 
