@@ -62,7 +62,7 @@ class StateReader(nn.Module):
 def _has_bfloat16(device: torch.device) -> bool:
     """Where it is emulated, the convolutions take nine times as long as in float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return torch.cpu._is_avx512_bf16_supported()
 
 
