@@ -145,7 +145,7 @@ def movie_ablations_table() -> str:
         method, settings = split_variant(variant)
         if method != "movie":
             return f"`{method}`"
-        return f"`movie`, {settings.get('stn_count', 2)} STNs" + ", dynamics fine-tuned" * ("dynamics_rate" in settings)
+        return f"`movie`, STNs: {settings.get('stn_count', 2)}" + ", fine-tuned dynamics" * ("dynamics_rate" in settings)
 
     groups = {(shift, label(variant)): group for (_, shift, variant), group in load("movie_ablations").items()}
     shifts = "novel_easy", "novel", "novel_hard", "fov_small", "fov"
