@@ -1,5 +1,7 @@
 """Renders a staged MuJoCo scene with a `Look`. The model and its physics stay as they are."""
 
+from fnmatch import fnmatchcase
+
 import cv2
 import mujoco
 import numpy as np
@@ -11,6 +13,7 @@ from sim_bridge.shifts.view import View
 
 MIN_GROUND_HALF_SIZE_M = 0.15
 MIN_LAMP_DISTANCE_M = 1.0
+ROOM_WALLS = "wall_*_visual"  # robosuite's, which stand for the sky. The rim of the reacher's arena does not.
 GEOM = mujoco.mjtObj.mjOBJ_GEOM.value
 
 
@@ -21,7 +24,7 @@ class Dresser:
         wide = model.geom_size[:, :2].min(1) >= MIN_GROUND_HALF_SIZE_M
         # Floors and table tops.
         self._ground_geoms = np.flatnonzero(flat & wide & (model.body_weldid[model.geom_bodyid] == 0))
-        self._wall_geoms = [geom for geom in range(model.ngeom) if model.geom(geom).name.startswith("wall_")]
+        self._wall_geoms = [geom for geom in range(model.ngeom) if fnmatchcase(model.geom(geom).name, ROOM_WALLS)]
 
     def render(self, renderer: "mujoco.Renderer", look: Look, view: View) -> Frame:
         scene = renderer.scene
