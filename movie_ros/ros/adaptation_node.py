@@ -44,6 +44,8 @@ class AdaptationNode(ManagedNode):
         device = resolve_device(self.parameter("device", "auto", "auto, cpu or cuda."))
         torch.set_num_threads(self.ranged_parameter("threads", 1, (1, MAX_THREADS), "CPU threads for learning."))
         self._duty = self.ranged_parameter("duty", 1.0, (MIN_DUTY, 1.0), "The most of its time that it learns.")
+        # Time spent waiting for a busy core is no work to rest from. Time spent waiting for the GPU is.
+        self._work_clock = time.thread_time if device == "cpu" else time.monotonic
         cap_mb = self.ranged_parameter("gpu_memory_mb", 0, (0, MAX_GPU_MEMORY_MB), "A cap on its tensors; 0 is none.")
         if cap_mb and device == "cuda":
             total_mb = torch.cuda.get_device_properties(0).total_memory / 1e6
@@ -129,17 +131,17 @@ class AdaptationNode(ManagedNode):
 
     def _learn(self) -> float:
         """Returns the seconds that it worked."""
-        learner, transitions, started_s = self._learner, self._feed.transitions, time.monotonic()
+        learner, transitions, started_s = self._learner, self._feed.transitions, self._work_clock()
         if not learner.update():
             try:
                 transition = transitions.get(timeout=POLL_S)
             except queue.Empty:
                 return 0.0
-            started_s = time.monotonic()
+            started_s = self._work_clock()
             learner.observe(transition)
         for _ in range(transitions.qsize()):
             learner.observe(transitions.get_nowait())
-        return time.monotonic() - started_s
+        return self._work_clock() - started_s
 
     def _publish(self) -> None:
         packet = self._learner.take_packet()
