@@ -18,6 +18,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Two cores cannot keep two cells in real time, so the tests with nodes share one worker, and start first."""
+
+    def group(item):
+        return "nodes" if item.path.parent.name in ("ros", "benchmark") else item.path.stem
+
+    items.sort(key=lambda item: group(item) != "nodes")
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)

@@ -67,8 +67,8 @@ def command(*arguments):
     return [sys.executable, "-m", "movie_ros", *map(str, arguments)]
 
 
-def run_command(*arguments):
-    return subprocess.run(command(*arguments), capture_output=True, text=True, timeout=400)
+def run_command(*arguments, **options):
+    return subprocess.run(command(*arguments), capture_output=True, text=True, timeout=400, **options)
 
 
 def assert_refused(done, *words):

@@ -7,7 +7,9 @@ from support import run_command
 
 
 def test_the_command_checks_and_times_everything(tmp_path):
-    done = run_command("bench", "speed", "--task=xarm-reach", "--steps=1", "--rounds=1", f"--out={tmp_path}/speed.json")
+    arguments = "bench", "speed", "--task=xarm-reach", "--steps=1", "--rounds=1", f"--out={tmp_path}/speed.json"
+    # Its learner runs at idle priority. Linux shares the CPU between sessions, so other tests cannot starve it.
+    done = run_command(*arguments, start_new_session=True)
     assert done.returncode == 0, done.stderr
     figures = json.loads((tmp_path / "speed.json").read_text())
     assert set(figures["checks"].values()) == {PASSED}

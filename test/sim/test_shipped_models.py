@@ -11,6 +11,12 @@ SUITE_TASKS = [task for task in shipped_models() if domain_of(task) == "DMContro
 ROBOT_TASKS = {task for task in shipped_models() if domain_of(task) in ("xArm", "Adroit")}
 
 
+def keeps_most_of_its_return(task, share=0.6, **run):
+    usual = read_config(shipped_models()[task]).score["planner"]
+    # A single episode can go wrong on any view.
+    return any(evaluate(task, episodes=1, seed=seed, **run).score > share * usual for seed in range(3))
+
+
 @pytest.mark.parametrize("task", ["xarm-reach", "xarm-push"])
 def test_planning_solves_the_task_and_needs_the_learned_dynamics(task):
     assert evaluate(task, method="none", episodes=6).score > 0.8
@@ -25,10 +31,12 @@ def test_the_other_models_work_under_a_shift_with_live(task):
 
 
 @pytest.mark.parametrize("task", SUITE_TASKS)
-def test_a_dmcontrol_model_keeps_most_of_its_return_under_a_shift_with_live(task):
-    usual = read_config(shipped_models()[task]).score["planner"]
-    # A single episode can go wrong on any view.
-    assert any(evaluate(task, shift="novel", episodes=1, seed=seed).score > 0.6 * usual for seed in range(3))
+def test_a_dmcontrol_model_and_its_localiser_bear_a_shaking_camera(task):
+    assert keeps_most_of_its_return(task, shift="shaking", method="warm")
+
+
+def test_live_keeps_a_dmcontrol_model_going_where_its_localiser_alone_does_harm():
+    assert keeps_most_of_its_return("cheetah-run", shift="novel", method="live", share=0.8)
 
 
 def test_a_frozen_image_blinds_the_policy():

@@ -120,6 +120,6 @@ def test_marks_lie_on_what_they_name_in_augmented_views():
     with closing(make_env("reacher-hard")) as env:
         snapshots = torch.stack([env.reset(seed) or torch.from_numpy(env.snapshot()) for seed in range(40)])
         footage = film(env, snapshots, lambda *_: None, FastRecipe(planar=True, camera_range=0.3))
-    _, images, marks = Echo(partial(augmented, footage, FastRecipe()), 40, showings=2)(32)
+    _, images, marks, _ = Echo(partial(augmented, footage, FastRecipe()), 40, showings=2)(32)
     red, green, _ = grid_sample(images[:, 0], marks[:, None, -1:], align_corners=False).unbind(1)
     assert (red > 1.3 * green).float().mean() > 0.85  # the arm sometimes hides the target
