@@ -145,7 +145,8 @@ def movie_ablations_table() -> str:
         method, settings = split_variant(variant)
         if method != "movie":
             return f"`{method}`"
-        return f"`movie`, STNs: {settings.get('stn_count', 2)}" + ", fine-tuned dynamics" * ("dynamics_rate" in settings)
+        dynamics = ", fine-tuned dynamics" if "dynamics_rate" in settings else ""
+        return f"`movie`, STNs: {settings.get('stn_count', 2)}{dynamics}"
 
     groups = {(shift, label(variant)): group for (_, shift, variant), group in load("movie_ablations").items()}
     shifts = "novel_easy", "novel", "novel_hard", "fov_small", "fov"
