@@ -105,9 +105,10 @@ def table(groups: dict[Key, Group]) -> str:
         gain = ""
         if unadapted and unadapted is not group:
             low, high = group.gain_over(unadapted)
-            gain = f"{low:+.0f} to {high:+.0f}" + (" (loses)" if high < 0 else "")
+            if math.isfinite(high):
+                gain = f"{low:+.0f} to {high:+.0f}" + (" (loses)" if high < 0 else "")
         low, high = group.interval
-        score = f"{group.score:.0f} ({low:.0f} to {high:.0f})"
+        score = f"{group.score:.0f}" + (f" ({low:.0f} to {high:.0f})" if math.isfinite(high) else "")
         cost = f"{group.adapt_ms_per_step:.1f}"
         rows.append([task, shift, variant, str(len(group.episodes)), score, retention, gain, cost])
     header = ["Task", "Shift", "Method", "Episodes", f"{_score_name(groups)} (95% interval)", "Retention, %"]

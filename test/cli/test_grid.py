@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from distributed import LocalCluster
 
-from movie_ros.recording.summary import paired_interval, wilson_interval
+from movie_ros.recording.results import RunResult
+from movie_ros.recording.summary import grouped, paired_interval, table, wilson_interval
 from support import assert_refused, run_command
 
 GRID = ["bench", "grid", "--task", "xarm-reach", "--shift", "novel", "--seed", 0, "--episodes", 2, "--backend", "torch"]
@@ -35,6 +37,14 @@ def test_a_grid_resumes_and_gives_the_same_on_a_dask_cluster(tmp_path):
 def test_a_bad_cell_is_refused_before_any_runs(tmp_path):
     assert_refused(run_command(*GRID, "--method", "none", "--method", "live,rate=1", "--out", tmp_path), "warp_rate")
     assert not list(tmp_path.iterdir())
+
+
+def test_one_return_is_shown_without_an_interval():
+    file = Path(__file__).parents[2] / "results/dmcontrol/cheetah-run/novel/none.0.json"
+    run = RunResult.model_validate_json(file.read_bytes())
+    del run.episodes[1:]
+    text = table(grouped([("none", run), ("warm", run)]))
+    assert f"| cheetah-run | novel | warm | 1 | {run.score:.0f} |  |  |" in text
 
 
 def test_wilsons_interval_matches_newcombes_table():
