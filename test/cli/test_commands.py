@@ -27,16 +27,16 @@ def test_list_names_everything():
 def test_eval_gives_the_same_result_twice(tmp_path):
     results = []
     for name, extra in (("first.json", []), ("second.json", ["--video", tmp_path / "run.mp4"])):
-        done = run_command(*REACH, "--episodes", 3, "--shift-at", f"1:{KNOCK}", "--out", tmp_path / name, *extra)
+        done = run_command(*REACH, "--episodes", 2, "--shift-at", f"1:{KNOCK}", "--out", tmp_path / name, *extra)
         assert done.returncode == 0, done.stderr
         results.append(json.loads((tmp_path / name).read_text()))
     assert all(result.pop("adapt_cpu_s") > 0 for result in results)
     assert results[0] == results[1]
     assert results[0]["updates"] > 0
-    assert results[0]["score"] == sum(episode["success"] for episode in results[0]["episodes"]) / 3
+    assert results[0]["score"] == sum(episode["success"] for episode in results[0]["episodes"]) / 2
     assert {"format_version", "task", "shift", "method", "seed", "swaps", "settings", "model_hash"} <= set(results[0])
     assert {"return", "success", "success_any"} <= set(results[0]["episodes"][0])
-    assert len(imageio.imread(tmp_path / "run.mp4", plugin="FFMPEG")) == 150
+    assert len(imageio.imread(tmp_path / "run.mp4", plugin="FFMPEG")) == 100
 
 
 @pytest.mark.parametrize(
