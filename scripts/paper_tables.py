@@ -127,7 +127,7 @@ def suite_models_table() -> str:
 
 def rivals_table() -> str:
     """`none` and `live` come from the 72 cells, cut to the episodes that their rivals ran."""
-    rivals = {(task, shift, one.split(",")[0]): group for (task, shift, one), group in load("rivals").items()}
+    rivals = {(task, shift, one.split(",")[0]): group for (task, shift, one), group in load("rivals/*").items()}
     rows = []
     for task, method in product(dict.fromkeys(key[0] for key in rivals), COMPARED):
         groups = [(cells() | rivals).get((task, shift, method)) for shift in FOUR_SHIFTS]
