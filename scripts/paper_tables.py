@@ -39,7 +39,7 @@ def score(groups: dict[Key, Group], *key: str) -> float | None:
 
 
 def with_interval(group: Group | None) -> str:
-    return "{:.0f} ({:.0f} to {:.0f})".format(group.score, *group.interval) if group else ""
+    return group.score_with_interval if group else ""
 
 
 def retention(tasks: Sequence[str], method: str, shifts: Sequence[str] = FOUR_SHIFTS) -> float | None:

@@ -68,6 +68,11 @@ class Group:
         return 100 * low, 100 * high
 
     @property
+    def score_with_interval(self) -> str:
+        low, high = self.interval
+        return f"{self.score:.0f}" + (f" ({low:.0f} to {high:.0f})" if math.isfinite(high) else "")
+
+    @property
     def adapt_ms_per_step(self) -> float:
         return 1e3 * sum(run.adapt_cpu_s for run in self.runs) / sum(one.steps for one in self.episodes.values())
 
@@ -107,10 +112,8 @@ def table(groups: dict[Key, Group]) -> str:
             low, high = group.gain_over(unadapted)
             if math.isfinite(high):
                 gain = f"{low:+.0f} to {high:+.0f}" + (" (loses)" if high < 0 else "")
-        low, high = group.interval
-        score = f"{group.score:.0f}" + (f" ({low:.0f} to {high:.0f})" if math.isfinite(high) else "")
         cost = f"{group.adapt_ms_per_step:.1f}"
-        rows.append([task, shift, variant, str(len(group.episodes)), score, retention, gain, cost])
+        rows.append([task, shift, variant, str(len(group.episodes)), group.score_with_interval, retention, gain, cost])
     header = ["Task", "Shift", "Method", "Episodes", f"{_score_name(groups)} (95% interval)", "Retention, %"]
     return markdown_table([*header, "Paired gain over `none`, points", "Adaptation CPU, ms per step"], rows)
 
