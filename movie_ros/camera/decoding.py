@@ -7,13 +7,13 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
+from movie_ros.camera.settings import SourceSettings
 from movie_ros.core.environment import Frame
 from movie_ros.core.errors import FrameError
 
-MAX_PIXELS = 4096 * 3072
-MAX_COMPRESSED_BYTES = 64 << 20
+MAX_PIXELS = 4096 * 3072  # a 12-megapixel sensor's
+MAX_COMPRESSED_BYTES = 64 << 20  # more than such a picture has uncompressed, in 8 bits
 # ROS names a mosaic by its first two rows, and OpenCV by two pixels of its second row.
 _MOSAICS = {
     "rggb": cv2.COLOR_BayerBG2RGB,
@@ -45,6 +45,18 @@ def labelled(encoding: str, order: str) -> str:
     return {"8UC1": "mono8", "8UC3": f"{order}8", "8UC4": f"{order}a8"}.get(encoding, encoding)
 
 
+def labelled_grey(label: str) -> bool:
+    """For a compressed picture it is the payload that counts."""
+    return label.startswith(("mono", "8UC1")) or "compressed mono" in label
+
+
+def mended(picture: Frame, settings: SourceSettings) -> Frame:
+    """The same array, unless the settings undo a mirror or swapped colours."""
+    if settings.mirror != "none":
+        picture = np.asarray(cv2.flip(picture, int(settings.mirror == "left_right")), np.uint8)
+    return _converted(picture, cv2.COLOR_BGR2RGB, "") if settings.swap_red_blue else picture
+
+
 def require_size(width_px: int, height_px: int) -> None:
     if not 0 < width_px * height_px <= MAX_PIXELS:
         raise FrameError(f"The picture is {width_px}x{height_px}; it must have from 1 to {MAX_PIXELS:,} pixels.")
@@ -59,7 +71,8 @@ def decode_raw(content: Any, width_px: int, height_px: int, step: int, encoding:
         )
     require_size(width_px, height_px)
     samples, size, conversion = ENCODINGS[encoding]
-    rows, row_bytes = height_px * 3 // 2 if encoding in PLANAR else height_px, width_px * samples * size
+    rows = height_px * 3 // 2 if encoding in PLANAR else height_px
+    row_bytes = width_px * samples * size
     octets = np.frombuffer(content, np.uint8)
     if step < row_bytes or len(octets) < rows * step:
         raise FrameError(
@@ -74,6 +87,8 @@ def decode_raw(content: Any, width_px: int, height_px: int, step: int, encoding:
 
 def decode_compressed(content: Any, label: str) -> Frame:
     """`label` is `ORIGINAL; CODEC compressed PAYLOAD`, or less. The codec is taken from the bytes."""
+    from PIL import Image  # here, to spare a node with raw pictures its memory
+
     original, _, tail = label.partition(";")
     if "compressedDepth" in tail or original.strip() in ("16UC1", "32FC1"):
         raise FrameError(f"Format {label[:60]!r} is a depth picture. Use the camera's colour topic.")
@@ -90,7 +105,9 @@ def decode_compressed(content: Any, label: str) -> Frame:
         raise FrameError(
             f"The compressed picture is not a whole JPEG, PNG or TIFF of a sound size ({error})."
         ) from None
-    if original.startswith("bayer_") and original in ENCODINGS and picture.mode != "RGB":
+    # Newer transports turn a mosaic grey before they compress it, and say so.
+    is_mosaic = original.startswith("bayer_") and "compressed mono" not in tail
+    if is_mosaic and original in ENCODINGS and picture.mode != "RGB":
         return _converted(pixels if deep else pixels[..., 0], ENCODINGS[original][2], original)
     # OpenCV writes its first channel as blue, so a file made from RGB has its colours swapped.
     return _converted(

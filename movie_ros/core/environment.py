@@ -1,7 +1,6 @@
 """What evaluation and training need from a task."""
 
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -16,12 +15,21 @@ Teacher = Callable[[Vector], Vector]  # a teacher's state to an action
 
 
 @dataclass(frozen=True)
-class Outcome:
+class StepResult:
     applied: Vector  # the action after the robot's limits
     reward: float
     success: bool
     last: bool = False  # the task ends the episode here
     terminal: bool = False  # and not because time ran out
+
+
+@dataclass(frozen=True)
+class Sensed:
+    """A camera's picture, with what else was measured at that moment."""
+
+    picture: Frame
+    depth_m: NDArray[np.float32] | None = None  # aligned to the picture, and 0 where there is none
+    joints: Mapping[str, float] | Sequence[float] | None = None
 
 
 class Environment(Protocol):
@@ -31,14 +39,16 @@ class Environment(Protocol):
     delay_range_steps: tuple[int, int]  # the least and most periods from a frame to its action's effect
     reports_success: bool  # if not, a run's score is its mean return
 
-    def reset(self, seed: int) -> None: ...
+    def reset(self, seed: int) -> None:
+        """Begin the episode that `seed` draws."""
 
-    def step(self, action: Vector | None) -> Outcome:
+    def step(self, action: Vector | None) -> StepResult:
         """Advance one control period. `None` means stop."""
 
     def frame(self) -> Frame: ...
 
-    def robot_state(self) -> Vector: ...
+    def robot_state(self) -> Vector:
+        """(channels,), as `observation_spec.state` orders them and in their units."""
 
 
 class TeachingEnvironment(Environment, Protocol):
@@ -49,29 +59,19 @@ class TeachingEnvironment(Environment, Protocol):
     def scene_state(self) -> Vector:
         """What the encoder learns to read from a frame, scaled to about unit size."""
 
-    def teacher_state(self) -> Vector: ...
+    def teacher_state(self) -> Vector:
+        """What the task's teacher reads, which may be more than a frame shows."""
 
     def marks(self) -> NDArray[np.float32]:
         """(points, 2), perhaps none: where in the picture some things worth finding are. Its edges are at -1 and 1."""
 
-    def snapshot(self) -> Vector: ...
+    def snapshot(self) -> Vector:
+        """All that `restore` needs to draw the scene as it is now."""
 
     def restore(self, snapshot: Vector) -> None: ...
 
     def depth_m(self) -> NDArray[np.float32]:
         """The training camera's depth image, along its optical axis."""
-
-
-class DelayLine:
-    """Holds actions back by a number of periods that an episode's seed draws from a range."""
-
-    def __init__(self, episode_seed: int, range_steps: tuple[int, int]) -> None:
-        steps = int(np.random.default_rng([episode_seed, 1]).integers(*range_steps, endpoint=True))
-        self._in_flight: deque[Vector | None] = deque([None] * steps)
-
-    def exchange(self, action: Vector | None) -> Vector | None:
-        self._in_flight.append(action)
-        return self._in_flight.popleft()
 
 
 def episode_seed(run_seed: int, episode: int, *, training: bool = False) -> int:

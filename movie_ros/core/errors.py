@@ -1,14 +1,15 @@
 """Errors that a user can act on. Commands and nodes print them without a traceback."""
 
 import difflib
-from collections.abc import Collection, Iterator, Mapping
+import sys
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from pydantic import ValidationError
-
 Entry = TypeVar("Entry")
 USER_ERROR_EXIT_CODE = 2
+INTERRUPTED_EXIT_CODE = 130  # as a shell reports SIGINT
+MOST_NAMED = 5
 
 
 class MovieRosError(Exception):
@@ -39,11 +40,33 @@ class RobotError(MovieRosError):
     """The robot cannot do what was asked, or must not."""
 
 
+def tell_user(text: str) -> None:
+    """Of something that does not stop the work, such as input that was left out."""
+    print(text, file=sys.stderr)
+
+
+def headline(error: BaseException) -> str:
+    """A library's error in one line, without a full stop."""
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line}".rstrip(".: ")
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else ""
+    return ", ".join(names[:MOST_NAMED]) + more
+
+
+def suggestion(name: str, valid: Collection[str]) -> str:
+    """A sentence to append, or nothing."""
+    nearest = difflib.get_close_matches(name, list(valid), n=1)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
 def require_known(kind: str, name: str, valid: Collection[str], also: str = "") -> None:
     if name in valid:
         return
-    nearest = difflib.get_close_matches(name, list(valid), n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    hint = suggestion(name, valid)
     choices = ", ".join(filter(None, [*valid, also])) or "(none)"
     raise ConfigError(f"Unknown {kind} {name!r}.{hint} Choose from: {choices}" + ("" if also else "."))
 
@@ -56,6 +79,8 @@ def look_up(kind: str, name: str, registry: Mapping[str, Entry], also: str = "")
 @contextmanager
 def explained(source: str, error_type: type[MovieRosError] = ConfigError) -> Iterator[None]:
     """Turn a pydantic failure into one line that names `source` and each bad field."""
+    from pydantic import ValidationError  # here, since the corrector runs without pydantic
+
     try:
         yield
     except ValidationError as error:

@@ -4,12 +4,12 @@ import pkgutil
 from collections.abc import Callable, Mapping
 
 
-def lazy_attributes(package: str, modules: Mapping[str, str]) -> Callable[[str], object]:
-    """A module-level `__getattr__`. `modules` says where in `package` each name lives."""
+def lazy_attributes(owner: str, modules: Mapping[str, str]) -> Callable[[str], object]:
+    """A `__getattr__` for the module `owner`. `modules` says which module each name comes from."""
 
     def attribute(name: str) -> object:
         if name not in modules:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return pkgutil.resolve_name(f"{package}.{modules[name]}:{name}")
+            raise AttributeError(f"module {owner!r} has no attribute {name!r}")
+        return pkgutil.resolve_name(f"{modules[name]}:{name}")
 
     return attribute

@@ -13,7 +13,8 @@ BOUNDARY_PERIODS = 2.5  # any step of three periods, allowing for jitter
 class FrameStack:
     def __init__(self, size: int, period_ns: int) -> None:
         self._frames: deque[Frame] = deque(maxlen=size)
-        self._size, self._period_ns = size, period_ns
+        self._size = size
+        self._period_ns = period_ns
         self.stamp_ns: int | None = None
 
     def push(self, stamp_ns: int, frame: Frame) -> bool:

@@ -12,7 +12,7 @@ from movie_ros.core.frames import BOUNDARY_PERIODS, FrameStack
 from movie_ros.core.specs import ActionSpec, ObservationSpec
 
 HISTORY = 1024
-MAX_WAITING_FRAMES = 256
+MAX_WAITING_FRAMES = 256  # ten seconds at 25 Hz, so that a silent robot does not fill the memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,9 @@ class Timeline:
 
     def add(self, stamp_ns: int, value: Vector) -> None:
         if self._stamps_ns and stamp_ns < self._stamps_ns[-1] - BOUNDARY_PERIODS * self._period_ns:
-            self._stamps_ns, self._values = [], []  # the clock jumped back
+            # The clock jumped back.
+            self._stamps_ns = []
+            self._values = []
         place = bisect_right(self._stamps_ns, stamp_ns)
         self._stamps_ns.insert(place, stamp_ns)
         self._values.insert(place, value)
@@ -65,7 +67,8 @@ class Timeline:
 
     def mean(self, start_ns: int, end_ns: int) -> Vector | None:
         """Time-weighted, or `None` if no recent value was in force at the start."""
-        first, last = bisect_right(self._stamps_ns, start_ns) - 1, bisect_left(self._stamps_ns, end_ns)
+        first = bisect_right(self._stamps_ns, start_ns) - 1
+        last = bisect_left(self._stamps_ns, end_ns)
         if first < 0 or start_ns - self._stamps_ns[first] > BOUNDARY_PERIODS * self._period_ns:
             return None
         durations_ns = np.diff([start_ns, *self._stamps_ns[first + 1 : last], end_ns])
@@ -74,11 +77,13 @@ class Timeline:
 
 class Pairing:
     def __init__(self, observation: ObservationSpec, action: ActionSpec) -> None:
-        self.states, self.applied_actions = Timeline(action.period_ns), Timeline(action.period_ns)
+        self.states = Timeline(action.period_ns)
+        self.applied_actions = Timeline(action.period_ns)
         self._stack = FrameStack(observation.frame_stack, action.period_ns)
         self._waiting: deque[tuple[int, Frame]] = deque(maxlen=MAX_WAITING_FRAMES)
         self._previous: tuple[int, Observation] | None = None
-        self._period_ns, self._has_state = action.period_ns, bool(observation.state)
+        self._period_ns = action.period_ns
+        self._has_state = bool(observation.state)
 
     def add_frame(self, stamp_ns: int, frame: Frame) -> None:
         if stamp_ns == self._stack.stamp_ns:
@@ -93,7 +98,8 @@ class Pairing:
         while self._waiting and self._settled(self._waiting[0][0]):
             stamp_ns, stack = self._waiting.popleft()
             state = self.states.nearest(stamp_ns) if self._has_state else np.zeros(0, np.float32)
-            previous, self._previous = self._previous, None
+            previous = self._previous
+            self._previous = None
             if state is None or not np.isfinite(state).all():
                 continue
             self._previous = stamp_ns, Observation(stack, state, stamp_ns)

@@ -1,11 +1,11 @@
 """`key=value` text, as typed on a command line, to checked settings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from pydantic import ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, model_validator
 
-from movie_ros.core.errors import ConfigError, explained, require_known
+from movie_ros.core.errors import ConfigError, MovieRosError, explained, require_known
 from movie_ros.core.specs import Spec
 
 SpecType = TypeVar("SpecType", bound=Spec)
@@ -45,5 +45,26 @@ def overridden(spec: SpecType, values: Mapping[str, object], kind: str) -> SpecT
     """A copy of `spec` with `values` put in. `kind` names them in errors."""
     for key in values:
         require_known(kind, key, type(spec).model_fields)
-    with explained(f"Bad {kind}"):
-        return spec.model_validate({**spec.model_dump(), **values})
+    return validated(type(spec), {**spec.model_dump(), **values}, f"Bad {kind}")
+
+
+def validated(
+    spec_type: type[SpecType], fields: object, source: str, error_type: type[MovieRosError] = ConfigError
+) -> SpecType:
+    """Text may spell a number, but true and false are not numbers. `source` begins an error."""
+    with explained(source, error_type):
+        spec = spec_type.model_validate(fields)
+    for field in _flags_read_as_numbers(fields, spec):
+        raise error_type(f"{source}: {'.'.join(field)}: Input should be a number, not true or false")
+    return spec
+
+
+def _flags_read_as_numbers(given: object, read: object, field: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    if isinstance(given, bool) and type(read) in (int, float):
+        yield field
+    elif isinstance(given, dict) and isinstance(read, BaseModel):
+        for key, value in given.items():
+            yield from _flags_read_as_numbers(value, getattr(read, key, None), (*field, key))
+    elif isinstance(given, list) and isinstance(read, tuple):
+        for index, (value, read_value) in enumerate(zip(given, read, strict=False)):
+            yield from _flags_read_as_numbers(value, read_value, (*field, str(index)))

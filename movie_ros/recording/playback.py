@@ -1,5 +1,6 @@
 """A bag of our topics, as transitions and as marked episodes."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -11,13 +12,17 @@ from rosbags.serde import SerdeError
 
 from movie_ros.camera.decoding import decode_raw
 from movie_ros.camera.resize import fitted
-from movie_ros.core.errors import ConfigError, FrameError
+from movie_ros.core.errors import ConfigError, FrameError, tell_user
 from movie_ros.core.pairing import Pairing, Transition
 from movie_ros.core.specs import ActionSpec, ObservationSpec
+from movie_ros.recording.bag_parts import Note
 from movie_ros.recording.bags import read_bag, typestore
 from movie_ros.recording.results import EpisodeEvent
 
-IMAGE, STATE, APPLIED, EPISODE = "camera/image", "robot/state", "robot/applied_action", "episode"
+IMAGE = "camera/image"
+STATE = "robot/state"
+APPLIED = "robot/applied_action"
+EPISODE = "episode"
 TYPES = {
     IMAGE: "sensor_msgs/msg/Image",
     STATE: "sensor_msgs/msg/JointState",
@@ -26,10 +31,10 @@ TYPES = {
 }
 
 
-def _messages(bag: Path, names: tuple[str, ...], namespace: str | None) -> Iterator[tuple[str, Any]]:
+def _messages(bag: Path, names: tuple[str, ...], namespace: str | None, note: Note) -> Iterator[tuple[str, Any]]:
     wanted = None if namespace is None else "/".join(["", *filter(None, namespace.split("/"))])
     found = wanted
-    for topic, content in read_bag(bag):
+    for topic, content in read_bag(bag, note):
         for name in (name for name in names if topic.endswith(f"/{name}")):
             place = topic.removesuffix(f"/{name}")
             found = place if found is None else found
@@ -37,18 +42,21 @@ def _messages(bag: Path, names: tuple[str, ...], namespace: str | None) -> Itera
                 try:
                     yield name, typestore().deserialize_cdr(content, TYPES[name])
                 except SerdeError:
-                    raise ConfigError(f"{bag}: {topic} is not an uncompressed {TYPES[name]}.") from None
+                    raise ConfigError(f"{bag}: {topic} is not a {TYPES[name]}.") from None
             elif wanted is None:
                 raise ConfigError(f"{bag} holds robots in {found or '/'} and {place or '/'}. Choose with --namespace.")
 
 
 def read_transitions(
-    bag: Path, observation: ObservationSpec, action: ActionSpec, namespace: str | None = None
+    bag: Path, observation: ObservationSpec, action: ActionSpec, namespace: str | None = None, note: Note = tell_user
 ) -> Iterator[Transition]:
-    """Paired as the adaptation node pairs them."""
-    pairing, heard, count = Pairing(observation, action), set(), 0
-    for name, message in _messages(bag, (IMAGE, STATE, APPLIED), namespace):
-        heard.add(name)
+    """Paired as the adaptation node pairs them. `note` is told of what could not be used."""
+    pairing = Pairing(observation, action)
+    heard = Counter[str]()
+    used_frames = 0
+    last = None
+    for name, message in _messages(bag, (IMAGE, STATE, APPLIED), namespace, note):
+        heard[name] += 1
         stamp_ns = message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec
         if name == IMAGE:
             layout = message.width, message.height, message.step, message.encoding, message.is_bigendian
@@ -66,22 +74,30 @@ def read_transitions(
         else:
             raise ConfigError(f"{bag}: {APPLIED} has {len(message.axes)} axes, and the model has {action.size}.")
         for transition in pairing.transitions():
-            count += 1
+            used_frames += 1 if transition.before is last else 2
+            last = transition.after
             yield transition
-    if missing := [name for name in (IMAGE, APPLIED, *[STATE] * bool(observation.state)) if name not in heard]:
+    needed = (IMAGE, APPLIED, STATE) if observation.state else (IMAGE, APPLIED)
+    if missing := [name for name in needed if name not in heard]:
         raise ConfigError(f"{bag} lacks {' and '.join(missing)}. Record them while our camera and robot nodes run.")
-    if not count:
+    if not used_frames:
         raise ConfigError(
             f"{bag} has no two frames {action.period_s} s apart with a known action. Is it for this model?"
+        )
+    if unused := heard[IMAGE] - used_frames:
+        note(
+            f"{bag}: left out {unused} of {heard[IMAGE]} frames. Each needs the robot's state and applied action at "
+            f"its time, and another frame {action.period_s} s away."
         )
 
 
 def marked_runs(
-    bag: Path, observation: ObservationSpec, action: ActionSpec
+    bag: Path, observation: ObservationSpec, action: ActionSpec, note: Note = tell_user
 ) -> Iterator[tuple[list[Transition], bool | None]]:
     """Each marked episode's last unbroken run, and whether it succeeded. Without any marks, every unbroken run."""
     try:
-        events = [EpisodeEvent.model_validate_json(message.data) for _, message in _messages(bag, (EPISODE,), None)]
+        marks = _messages(bag, (EPISODE,), None, lambda _: None)  # the second reading tells of the bag's faults
+        events = [EpisodeEvent.model_validate_json(message.data) for _, message in marks]
     except ValidationError:
         raise ConfigError(f"{bag}: {EPISODE} holds something other than our marks.") from None
     marked = [
@@ -90,13 +106,19 @@ def marked_runs(
         if (start.event, end.event) == ("start", "end")
     ]
     runs: list[list[Transition]] = []
-    for transition in read_transitions(bag, observation, action):
+    for transition in read_transitions(bag, observation, action, note=note):
         if not (runs and runs[-1][-1].after is transition.before):
             runs.append([])
         runs[-1].append(transition)
     if not events:
         yield from ((run, None) for run in runs)
-    for start_ns, end_ns, success in marked:
-        parts = ([step for step in run if start_ns <= step.before.stamp_ns < end_ns] for run in reversed(runs))
-        if last := next(filter(None, parts), None):
-            yield last, success
+    if unended := sum(event.event == "start" for event in events) - len(marked):
+        note(f"{bag}: left out {unended} episodes that were discarded or never ended.")
+    for number, (start_ns, end_ns, success) in enumerate(marked):
+        parts = [part for run in runs if (part := [one for one in run if start_ns <= one.before.stamp_ns < end_ns])]
+        if not parts:
+            note(f"{bag}: left out episode {number}, which has no usable frames.")
+            continue
+        if before_gap := sum(map(len, parts[:-1])):
+            note(f"{bag}: left out the first {before_gap} steps of episode {number}, which a gap cuts from its end.")
+        yield parts[-1], success

@@ -9,8 +9,12 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, computed_field
 
-from movie_ros.core.environment import Outcome
+from movie_ros.core import formats
+from movie_ros.core.environment import StepResult
 from movie_ros.core.files import write_atomically
+from movie_ros.core.paths import user_path
+
+EPISODE_SEPARATOR = ",\n  "
 
 
 class EpisodeResult(BaseModel):
@@ -24,15 +28,16 @@ class EpisodeResult(BaseModel):
     # What the status said at the episode's end.
     adaptation_state: str | None = None
     view_shifted: bool | None = None
-    ended: bool = Field(default=False, exclude=True)
+    view_states: dict[str, int] | None = None  # with a corrector: how many frames were in each of its states
 
-    def over(self, most_steps: int) -> bool:
-        return self.ended or self.steps >= most_steps
+    def add_view(self, state: str) -> None:
+        self.view_states = self.view_states or {}
+        self.view_states[state] = self.view_states.get(state, 0) + 1
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: StepResult) -> None:
         self.steps += 1
         self.total_reward += outcome.reward
-        self.success, self.ended = outcome.success, outcome.last
+        self.success = outcome.success
         self.success_any |= outcome.success
 
 
@@ -66,13 +71,16 @@ class Stopwatch:
     """Counts every answer, and keeps the newest for percentiles."""
 
     def __init__(self, period_s: float, kept: int = 10_000) -> None:
-        self._period_ms, self._answers, self._late = 1e3 * period_s, 0, 0
+        self._period_ms = 1e3 * period_s
+        self._answers = 0
+        self._late = 0
         self._latencies_ms: deque[float] = deque(maxlen=kept)
 
     def add(self, latency_ms: float) -> None:
         self._latencies_ms.append(latency_ms)
         self._answers += 1
-        self._late += latency_ms > self._period_ms
+        if latency_ms > self._period_ms:
+            self._late += 1
 
     def timing(self, frames: int | None = None) -> Timing | None:
         if not self._answers:
@@ -91,7 +99,7 @@ class Stopwatch:
 
 
 class RunResult(BaseModel):
-    format_version: int = 1
+    format_version: int = formats.RESULT.version
     task: str
     shift: str
     method: str
@@ -112,20 +120,37 @@ class RunResult(BaseModel):
     def score(self) -> float | None:
         return fmean(map(self.score_of, self.episodes)) if self.episodes else None
 
+    @classmethod
+    def load(cls, path: str | Path) -> "RunResult":
+        """From a result file of this or any earlier release."""
+        fields = json.loads(user_path(path).read_bytes())
+        return cls.model_validate(formats.RESULT.migrated(fields, str(path)))
+
     def score_of(self, episode: EpisodeResult) -> float:
         return episode.total_reward if self.metric == "return" else float(episode.success)
 
     def score_text(self) -> str:
-        return f"return {self.score:.1f}" if self.metric == "return" else f"success {self.score:.0%}"
+        return self._text_of(self.score)
 
     def progress_line(self) -> str:
-        last = self.episodes[-1]
+        return self.progress_after(len(self.episodes) - 1, self.episodes[-1], self.score)
+
+    def progress_after(self, number: int, last: EpisodeResult, score: float | None) -> str:
         verdict = f"{last.total_reward:.1f}" if self.metric == "return" else "success" if last.success else "failure"
-        return f"Episode {len(self.episodes) - 1} ({last.shift}): {verdict}; {self.score_text()} so far."
+        return f"Episode {number} ({last.shift}): {verdict}; {self._text_of(score)} so far."
 
     def save(self, path: Path) -> None:
+        write_atomically(path, self.file_text(EPISODE_SEPARATOR.join(map(episode_line, self.episodes)), self.score))
+
+    def file_text(self, episode_lines: str, score: float | None) -> bytes:
         """One line per field and per episode."""
-        fields = self.model_dump(by_alias=True)
-        episodes = ",\n  ".join(map(json.dumps, fields.pop("episodes")))
+        fields = self.model_dump(by_alias=True, exclude={"episodes"}) | {"score": score}
         lines = "".join(f" {json.dumps(name)}: {json.dumps(value)},\n" for name, value in fields.items())
-        write_atomically(path, f'{{\n{lines} "episodes": [\n  {episodes}\n ]\n}}\n'.encode())
+        return f'{{\n{lines} "episodes": [\n  {episode_lines}\n ]\n}}\n'.encode()
+
+    def _text_of(self, score: float | None) -> str:
+        return f"return {score:.1f}" if self.metric == "return" else f"success {score:.0%}"
+
+
+def episode_line(episode: EpisodeResult) -> str:
+    return json.dumps(episode.model_dump(by_alias=True))
