@@ -5,13 +5,13 @@ import numpy as np
 from movie_ros.core.environment import Vector
 from movie_ros.core.errors import ConfigError
 from movie_ros.core.specs import ActionSpec
-from movie_ros.robots.driver import Channels
+from movie_ros.robots.driver import Channels, Reading
+from movie_ros.robots.joint_tracking import JointTracking
 from movie_ros.robots.limiter import Coordinates
-from movie_ros.robots.settings import JointSettings
+from movie_ros.robots.settings import DEFAULT_TIMEOUT_S, JointSettings
 from movie_ros.robots.shadow import joint_map
 
 OUTSIDE = 0.3  # past a joint's range, in its units: the map must be wrong
-STUCK_ERROR, STUCK_TRAVEL, STUCK_S = 0.2, 0.01, 1.0
 
 
 def require_joint_model(settings: JointSettings, action: ActionSpec) -> None:
@@ -26,6 +26,7 @@ def require_joint_model(settings: JointSettings, action: ActionSpec) -> None:
 
 
 def home_positions(settings: JointSettings, action: ActionSpec) -> Coordinates:
+    """One for each of the model's axes, in its unit."""
     joints = [joint_map(settings)[axis.name] for axis in action.axes]
     return np.array([0.0 if one.home is None else one.sign * (one.home - one.offset) for one in joints])
 
@@ -33,18 +34,31 @@ def home_positions(settings: JointSettings, action: ActionSpec) -> Coordinates:
 class JointMotion:
     """It works in the model's joints. A stop holds the last target, since a zero action is the middle of each range."""
 
-    def __init__(self, settings: JointSettings, action: ActionSpec, tick_s: float) -> None:
-        self._settings, self._action, self._tick_s, self.lag_s = settings, action, tick_s, 0.0
+    def __init__(
+        self, settings: JointSettings, action: ActionSpec, tick_s: float, timeout_s: float = DEFAULT_TIMEOUT_S
+    ) -> None:
+        self._settings = settings
+        self._action = action
+        self._tick_s = tick_s
         joints = [joint_map(settings)[axis.name] for axis in action.axes]
         ends = np.array([[one.sign * (end - one.offset) for end in (one.low, one.high)] for one in joints])
-        self._low, self._high = ends.min(1), ends.max(1)
+        self._low = ends.min(1)
+        self._high = ends.max(1)
         self._home = home_positions(settings, action).clip(self._low, self._high)
         self._speeds_per_s = np.array([one.speed_per_s or settings.speed_per_s for one in joints])
         self._targets: Coordinates = self._home
         self._velocities_per_s = np.zeros(action.size)
-        self._still_at: Coordinates | None = None
-        self._still_s, self._has_moved = 0.0, False
+        self._tracking = JointTracking([one.topic for one in joints], self._high - self._low, timeout_s)
         self.warning: str | None = None
+        self.applied_during_s = -np.inf, -np.inf
+
+    @property
+    def fault(self) -> str | None:
+        return self._tracking.fault
+
+    def observe(self, reading: Reading, now_s: float) -> None:
+        self._tracking.observe(self._positions(reading.channels), self._targets, reading.at_s)
+        self.applied_during_s = now_s, now_s
 
     def hazard(self, channels: Channels) -> str | None:
         positions = self._positions(channels)
@@ -55,8 +69,8 @@ class JointMotion:
         return None
 
     def begin(self, channels: Channels) -> None:
-        self._targets = self._still_at = self._positions(channels)
-        self._still_s, self._has_moved = 0.0, False
+        self._targets = self._positions(channels)
+        self._tracking.begin(self._targets)
         self.halted()
 
     def goal_of(self, action: Vector, channels: Channels) -> Coordinates:
@@ -71,17 +85,16 @@ class JointMotion:
     def limited(self, goal: Coordinates | None, channels: Channels, *, slowly: bool) -> Coordinates:
         if goal is None:
             return self.halted()
-        change_per_s, errors = (
-            self._settings.acceleration_per_s2 * self._tick_s,
-            goal.clip(self._low, self._high) - self._targets,
-        )
+        change_per_s = self._settings.acceleration_per_s2 * self._tick_s
+        errors = goal.clip(self._low, self._high) - self._targets
         speeds_per_s = self._speeds_per_s.clip(max=self._settings.slow_per_s) if slowly else self._speeds_per_s
         # The fastest that it can go for this tick and still stop at the goal.
         stoppable_per_s = np.sqrt(change_per_s**2 + 2 * change_per_s * abs(errors) / self._tick_s) - change_per_s
         wanted_per_s = np.sign(errors) * np.minimum(speeds_per_s, stoppable_per_s)
         self._velocities_per_s += (wanted_per_s - self._velocities_per_s).clip(-change_per_s, change_per_s)
         # One that starts outside its range comes in at the capped speed.
-        low, high = np.minimum(self._low, self._targets), np.maximum(self._high, self._targets)
+        low = np.minimum(self._low, self._targets)
+        high = np.maximum(self._high, self._targets)
         self._targets = (self._targets + self._velocities_per_s * self._tick_s).clip(low, high)
         return self._targets
 
@@ -90,18 +103,8 @@ class JointMotion:
         return self._targets
 
     def applied(self, command: Coordinates | None, channels: Channels) -> Vector | None:
-        """A finger that a grasp stops short still counts. A robot that has not moved since it was enabled does not."""
-        positions = self._positions(channels)
-        if command is None or self._still_at is None:
-            self.warning = None
-            return None
-        self._has_moved |= bool(np.abs(positions - self._still_at).max() > STUCK_TRAVEL)
-        stuck = not self._has_moved and np.abs(command - positions).max() > STUCK_ERROR
-        self._still_s = self._still_s + self._tick_s if stuck else 0.0
-        self.warning = (
-            "The joints are commanded but not moving. Check their controllers." if self._still_s > STUCK_S else None
-        )
-        return None if stuck else self._action.scaled(command)
+        """The targets, since a finger that a grasp stops short is still pushed towards its own."""
+        return None if command is None or self._tracking.in_doubt else self._action.scaled(command)
 
     def _positions(self, channels: Channels) -> Coordinates:
         return np.array([channels[axis.name] for axis in self._action.axes])

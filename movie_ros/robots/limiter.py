@@ -18,6 +18,7 @@ class Limits:
 
 
 def shortened(vector: Coordinates, max_norm: float) -> Coordinates:
+    """`vector`, scaled down if need be so that its length is at most `max_norm`."""
     return vector * (max_norm / max(float(np.linalg.norm(vector)), max_norm))
 
 
@@ -45,10 +46,8 @@ class VelocityLimiter:
         radius_m = np.array([np.linalg.norm(position_m)])
         outward = position_m / np.maximum(radius_m, 1e-9)
         excess_m_s = np.maximum(velocity_m_s @ outward - self._stoppable_m_s(limits.reach_m - radius_m), 0)
-        lowest_m_s, highest_m_s = (
-            -self._stoppable_m_s(position_m - limits.low_m),
-            self._stoppable_m_s(limits.high_m - position_m),
-        )
+        lowest_m_s = -self._stoppable_m_s(position_m - limits.low_m)
+        highest_m_s = self._stoppable_m_s(limits.high_m - position_m)
         return shortened(np.clip(velocity_m_s - excess_m_s * outward, lowest_m_s, highest_m_s), limits.speed_m_s)
 
     def _stoppable_m_s(self, room_m: Coordinates) -> Coordinates:

@@ -1,6 +1,7 @@
 """The safety layer between the policy and a real robot. It is handed the time, and knows no ROS and no torch."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,6 +17,7 @@ NO_FRAME = "No fresh frame is arriving from the camera."
 NO_ACTION = "No fresh action is arriving from the policy."
 STALLED = "The robot node itself was held up for longer than the watchdog allows."
 REMEMBERED_FRAMES = 256
+NAMING_S = 1.0  # a rival's name, or the code of a controller's error, may come this long after the stop
 STOP_TICKS = 5  # a stop is repeated, in case one is lost; then we fall silent and leave the robot to others
 
 
@@ -23,11 +25,14 @@ class Supervisor:
     """The operator's requests return what happened, or raise `RobotError` with why not."""
 
     def __init__(self, driver: Driver, motion: Motion, settings: SafetySettings, *, dry_run: bool = False) -> None:
-        self._driver, self._motion, self._settings, self._dry_run = driver, motion, settings, dry_run
+        self._driver = driver
+        self._motion = motion
+        self._settings = settings
+        self._dry_run = dry_run
         self.mode: RobotMode = "disabled"
         self.fault: str | None = None
         self.command: Coordinates | None = None  # the newest, sent or not
-        self.conflict: str | None = None  # who else commands the robot, as the node sees it
+        self.conflict: str | None = None  # what the node finds wrong with its topics or with the driver
         self.view_unsure = False
         self._frames_s: OrderedDict[int, float] = OrderedDict()  # when each stamp arrived
         self._frame_s = self._answered_frame_s = self._watched_since_s = self._ticked_s = -np.inf
@@ -35,6 +40,8 @@ class Supervisor:
         self._action: Vector | None = None
         self._stops_left = 0
         self._just_started = False
+        self._cause: Callable[[], str | None] | None = None  # of the fault
+        self._faulted_s = -np.inf
 
     @property
     def active(self) -> bool:
@@ -63,7 +70,8 @@ class Supervisor:
         if frame_s is None and self._frames_s and stamp_ns < next(reversed(self._frames_s)):
             return
         if frame_s is None or frame_s >= self._answered_frame_s:
-            self._answered_ns, self._action = stamp_ns, action
+            self._answered_ns = stamp_ns
+            self._action = action
             self._answered_frame_s = self._answered_frame_s if frame_s is None else frame_s
 
     def enable(self, now_s: float) -> str:
@@ -75,7 +83,8 @@ class Supervisor:
             raise RobotError(problem)
         if not self._dry_run:
             self._driver.start()
-        self.mode, self._just_started = "enabled", True
+        self.mode = "enabled"
+        self._just_started = True
         return "Enabled, as a dry run: nothing is sent." if self._dry_run else "Enabled. The robot may move."
 
     def disable(self) -> str:
@@ -88,7 +97,8 @@ class Supervisor:
             raise RobotError("There is no fault: the robot is enabled.")
         if not self._dry_run:
             self._driver.clear()
-        self.mode, self.fault = "disabled", None
+        self.mode = "disabled"
+        self.fault = None
         return "Cleared. The robot stays still until robot/enable."
 
     def home(self) -> str:
@@ -102,17 +112,18 @@ class Supervisor:
     def tick(self, now_s: float) -> Vector | None:
         """Send the next command. Returns the model's action that is really applied, if that is known."""
         reading = self._driver.reading
+        if reading:
+            self._motion.observe(reading, now_s)
         if self._just_started and reading:  # starting may have kept us from listening
-            self._just_started, self._watched_since_s, self._ticked_s = False, now_s, now_s
+            self._just_started = False
+            self._watched_since_s = now_s
+            self._ticked_s = now_s
             self._motion.begin(reading.channels)
-        # After a stall, messages that waited in their queues look fresh.
-        stalled, self._ticked_s = STALLED if now_s - self._ticked_s > self._settings.timeout_s else None, now_s
-        # A dry run never starts the controller, which so counts as stopped.
-        if self.active and (
-            problem := stalled or self._problem(now_s) or (None if self._dry_run else self._driver.fault())
-        ):
-            self.fault = problem
-            self._stop("fault")
+        if self.active:
+            self._watch(now_s)
+        elif self.fault and self._cause and now_s - self._faulted_s < NAMING_S:
+            self.fault = self._cause() or self.fault
+        self._ticked_s = now_s
         sent = None
         if self.active and reading:
             slowly = self.mode == "homing" or self.caution is not None
@@ -122,6 +133,25 @@ class Supervisor:
             self._stops_left -= 1
             sent = self._send(self._motion.halted())
         return self._motion.applied(sent, reading.channels) if reading else None
+
+    def _watch(self, now_s: float) -> None:
+        """Latches the first fault that it finds. A cause comes before its effects."""
+        self._cause = None
+        if now_s - self._ticked_s > self._settings.timeout_s:  # messages that waited in their queues look fresh
+            self.fault = STALLED
+        elif self.conflict:
+            self.fault = self.conflict
+            self._cause = lambda: self.conflict
+        elif self._dry_run:  # the controller was never started, and a person may move the robot
+            self.fault = self._problem(now_s)
+        elif fault := self._driver.fault():
+            self.fault = fault
+            self._cause = self._driver.fault
+        else:
+            self.fault = self._problem(now_s) or self._motion.fault
+        if self.fault:
+            self._faulted_s = now_s
+            self._stop("fault")
 
     def _goal(self, channels: Channels, now_s: float) -> Coordinates | None:
         if self.mode == "homing":
@@ -152,7 +182,8 @@ class Supervisor:
         return self._motion.hazard(reading.channels)
 
     def _stop(self, mode: RobotMode) -> None:
-        self.mode, self.command = mode, None
+        self.mode = mode
+        self.command = None
         if not self._just_started:  # or a hand would have no position to hold
             self._stops_left = STOP_TICKS
             self._send(self._motion.halted())

@@ -178,13 +178,14 @@ def test_no_actions_break_the_hands_caps_and_a_stop_holds():
 
 
 @pytest.mark.parametrize("hand", [False, True])
-def test_a_robot_that_does_not_move_is_reported_and_teaches_nothing(hand):
+def test_a_robot_that_does_not_move_faults_and_teaches_nothing(hand):
     rig = Rig(hand)
     rig.stuck = True
-    rig.enable(np.ones(24) if hand else [1, 0]).run(1.5)
-    assert (rig.applied, "commanded but not moving" in rig.motion.warning) == (None, True)
+    rig.enable(np.ones(24) if hand else [1, 0]).run(0.5)
+    assert (rig.applied, "commanded but not moving" in rig.supervisor.fault) == (None, True)
     rig.stuck = False
-    assert (rig.run(0.6).applied is not None, rig.motion.warning) == (True, None)
+    rig.run(0.2).supervisor.clear_fault()
+    assert (rig.enable(rig.action).run(0.6).applied is not None, rig.supervisor.fault) == (True, None)
 
 
 @pytest.mark.parametrize("hand", [False, True])
