@@ -33,7 +33,7 @@ def _distinct(items: Sequence[Item], keys: Iterable[Hashable]) -> tuple[list[Ite
     return list(dict(zip(places, items, strict=True)).values()), np.array(places)
 
 
-class Album(NamedTuple):
+class IndexedBatch(NamedTuple):
     """A `Batch` by reference, on the CPU: its stacks are `frames[frames_of_stacks][stacks_of_ends]`."""
 
     frames: Tensor
@@ -43,7 +43,7 @@ class Album(NamedTuple):
     actions: Tensor
 
     @classmethod
-    def of(cls, spans: Sequence[Span], *, fixed_shape: bool = False) -> "Album":
+    def of(cls, spans: Sequence[Span], *, fixed_shape: bool = False) -> "IndexedBatch":
         """Without `fixed_shape`, no frame or stack is there twice."""
         ends = _ends(spans)
         kept, stack_places = _distinct(ends, range(len(ends)) if fixed_shape else ends)

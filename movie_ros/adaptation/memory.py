@@ -27,7 +27,8 @@ class Memory:
 
     def save(self) -> bool:
         """Whether it wrote anything. Weights that have diverged never replace the file."""
-        packet, written = self._unsaved, False
+        packet = self._unsaved
+        written = False
         if packet and Packet.from_bytes(packet).finite:
             write_atomically(self._path, packet)
             written = True
@@ -45,4 +46,5 @@ def save_snapshot(content: bytes | None, folder: Path) -> str:
     header = packet.header
     path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}_{header.run_id[:6]}_v{header.version}.safetensors"
     write_atomically(path, content)
-    return f"Saved version {header.version} as {path}"
+    advice = "To start from it, copy it, and launch with memory:=THE_COPY. Learning rewrites the copy."
+    return f"Saved version {header.version} as {path}\n{advice}"

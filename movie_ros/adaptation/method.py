@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from movie_ros.adaptation.monitor import CorrectorReading
 from movie_ros.core.pairing import Transition
 from movie_ros.core.reports import AdaptationState
 from movie_ros.core.specs import Spec
@@ -22,8 +23,10 @@ class Method:
     warning: str | None = None
     loss: float | None = None
     rollbacks = 0
+    unfamiliar_scene = False
 
-    # The learner keeps these two up to date.
+    # The learner keeps these up to date.
+    correction: CorrectorReading | None = None  # of the corrector that the frames have been through, if there is one
     view_shifted: bool | None = None
     view_shift_px: float | None = None
 
@@ -46,5 +49,6 @@ class Method:
         self._proposal = eyes
 
     def take_proposal(self) -> Eyes | None:
-        proposal, self._proposal = self._proposal, None
+        proposal = self._proposal
+        self._proposal = None
         return proposal

@@ -1,40 +1,81 @@
-"""The reward-free loss that `live` learns from and judges by."""
+"""The reward-free loss that `live` learns from and judges by.
+
+As in MoVie, the frozen dynamics model predicts a later latent from an earlier one and the actions between them. If the
+STN has put the view back, that prediction holds.
+"""
 
 import copy
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from movie_ros.adaptation.buffer import Batch, Span
+from movie_ros.adaptation.buffer import Batch
+from movie_ros.adaptation.settings import LiveSettings
 from movie_ros.core.errors import ConfigError
-from movie_ros.core.specs import ActionSpec
 from movie_ros.model.backbones import WorldModel
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.preparation import Preparation
 
-# One step moves the tool about as far as the encoder errs; over four the motion stands out.
-SPAN_STEPS = 4
-UNPREPARED_SPAN_STEPS = 12  # a plainly trained encoder errs far more
-MOVING_ABOVE = 0.15  # the mean action over a span, as a norm
-STATE_MOVING_ABOVE = 0.03  # per step, as a norm in the state's own units
-# Without a preparation, good eyes are taken to mispredict by this part of the motion they see.
+# Without a preparation, good eyes are taken to mispredict by this part of the motion that they see.
 USUAL_ERROR_PER_MOTION = 0.2
-# Eyes sharper than this do not make a task need such precision.
+# In standard deviations. A model that errs less in training does not make its task need such precision.
 NEGLIGIBLE_ERROR = 0.05
+WORST_SCORE = 1e6  # stands in for a diverged one, which would spoil a running mean for ever
+NOTHING_TO_LEARN = "live has nothing to learn from with this model: make dynamics_weight positive."
 
 
-def shows_motion(span: Span, action: ActionSpec) -> bool:
-    """A still robot says nothing about the view: any constant latent predicts it."""
-    if action.stop == "zero":
-        return float(np.linalg.norm([step.action for step in span], axis=1).mean()) > MOVING_ABOVE
-    # Position targets say where the robot is, not how fast it goes.
-    first, last = span[0], span[-1]
-    if len(first.before.state):
-        return float(np.linalg.norm(last.after.state - first.before.state)) > STATE_MOVING_ABOVE * len(span)
-    return len(span) == 1 or float(np.linalg.norm(last.action - first.action)) > MOVING_ABOVE
+@dataclass(frozen=True)
+class Prediction:
+    """The latents of a batch's spans, each (spans, latent size)."""
+
+    first: Tensor
+    last: Tensor
+    predicted_last: Tensor
+    features: Tensor  # the encoder's output for each first observation, then for each last
+
+    @classmethod
+    def of(cls, eyes: Eyes, batch: Batch, world: WorldModel) -> "Prediction":
+        features = eyes(batch.stacks)
+        first, last = world.latent(features, batch.states).chunk(2)
+        predicted = first
+        for action in batch.actions:
+            predicted = world.next(predicted, action)
+        return cls(first, last, predicted, features)
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Scalars. With a preparation they are in standard deviations of the training data."""
+
+    dynamics: Tensor  # from the predicted latent to the one seen
+    motion: Tensor  # from a span's first latent to its last
+    state: Tensor  # from the robot as seen to the robot as it senses itself
+
+
+@dataclass(frozen=True)
+class Score:
+    loss: float
+    # Dynamics error over motion. Below 1, the prediction beats "nothing moved", which
+    # collapsed eyes cannot do however low their loss, nor any eyes given the wrong actions.
+    error_per_motion: float
+
+
+def standardised_errors(eyes: Eyes, batch: Batch, world: WorldModel, preparation: Preparation) -> Errors:
+    latents = Prediction.of(eyes, batch, world)
+    latent_std = preparation.latent_variance.sqrt()
+    state_error = latents.first.new_zeros(())
+    if preparation.probe:
+        sensed = (batch.states - preparation.state_mean) / preparation.state_std
+        state_error = _distance(preparation.probe(latents.features) - sensed)
+    return Errors(
+        dynamics=_distance((latents.predicted_last - latents.last) / latent_std),
+        motion=_distance((latents.first - latents.last) / latent_std),
+        state=state_error,
+    )
 
 
 def _distance(differences: Tensor) -> Tensor:
@@ -42,66 +83,77 @@ def _distance(differences: Tensor) -> Tensor:
     return (differences.square().mean(-1) + 1e-8).sqrt().mean()
 
 
-@dataclass(frozen=True)
-class Errors:
-    """With a preparation they are in standard deviations of the training data."""
-
-    dynamics: Tensor  # from the latent that the frozen dynamics predicts to the one seen
-    motion: Tensor  # from a span's first latent to its last
-    state: Tensor  # from the robot as seen to the robot as it senses itself
-
-    @classmethod
-    def of(cls, eyes: Eyes, batch: Batch, world: WorldModel, preparation: Preparation | None) -> "Errors":
-        features = eyes(batch.stacks)
-        latents = world.latent(features, batch.states)
-        first, last = latents.chunk(2)
-        predicted = first
-        for action in batch.actions:
-            predicted = world.next(predicted, action)
-        spread = preparation.latent_variance.sqrt() if preparation else 1.0
-        state = latents.new_zeros(())
-        if preparation and preparation.probe:
-            sensed = (batch.states - preparation.state_mean) / preparation.state_std
-            state = _distance(preparation.probe(features) - sensed)
-        return cls(_distance((predicted - last) / spread), _distance((first - last) / spread), state)
-
-
-@dataclass(frozen=True)
-class Verdict:
-    loss: float
-    # Dynamics error over motion. Below 1, the prediction beats "nothing moved", which
-    # collapsed eyes cannot do however low their loss, nor any eyes given the wrong actions.
-    error_per_motion: float
-
-
-class Objective:
+class Objective(ABC):
     """Its loss is about 1 or less for the model's own eyes on the training view."""
 
-    def __init__(
-        self, world: WorldModel, preparation: Preparation | None, weights: tuple[float, float], device: str
-    ) -> None:
+    def __init__(self, world: WorldModel, device: str) -> None:
         self._world = copy.deepcopy(world).requires_grad_(False).to(device)
-        self.preparation = copy.deepcopy(preparation).requires_grad_(False).to(device) if preparation else None
-        usual = [USUAL_ERROR_PER_MOTION, 0.0]
-        if preparation:
-            usual = [loss and max(loss, NEGLIGIBLE_ERROR) for loss in preparation.usual_losses.tolist()]
-        if world.takes_state and all(usual):
-            # Most of this dynamics error is in joints that no view affects, and would drown the other term.
-            weights = weights[0] / usual[0], weights[1] / usual[1]
-        self._dynamics_weight, self._state_weight = weights
-        self.usual_loss = float(np.dot(weights, usual))
-        if self.usual_loss <= 0:
-            raise ConfigError("live has nothing to learn from with this model: make dynamics_weight positive.")
 
     def loss(self, eyes: Eyes, batch: Batch) -> Tensor:
-        return self._loss(Errors.of(eyes, batch, self._world, self.preparation))
+        """A scalar to descend."""
+        return self._combined(self._errors(eyes, batch))
 
     @torch.no_grad()
-    def verdict(self, eyes: Eyes, batch: Batch) -> Verdict:
-        errors = Errors.of(eyes, batch, self._world, self.preparation)
-        numbers = self._loss(errors).item(), (errors.dynamics / errors.motion).item()
-        return Verdict(*(min(number, 1e6) if math.isfinite(number) else 1e6 for number in numbers))
+    def score(self, eyes: Eyes, batch: Batch) -> Score:
+        errors = self._errors(eyes, batch)
+        return Score(_bounded(self._combined(errors)), _bounded(errors.dynamics / errors.motion))
 
-    def _loss(self, errors: Errors) -> Tensor:
-        dynamics = errors.dynamics if self.preparation else errors.dynamics / errors.motion
-        return (self._dynamics_weight * dynamics + self._state_weight * errors.state) / self.usual_loss
+    @abstractmethod
+    def _errors(self, eyes: Eyes, batch: Batch) -> Errors: ...
+
+    @abstractmethod
+    def _combined(self, errors: Errors) -> Tensor: ...
+
+
+def _bounded(scalar: Tensor) -> float:
+    number = scalar.item()
+    return min(number, WORST_SCORE) if math.isfinite(number) else WORST_SCORE
+
+
+class PreparedObjective(Objective):
+    """The dynamics error and the state error, against what they were on the training view."""
+
+    def __init__(self, world: WorldModel, preparation: Preparation, settings: LiveSettings, device: str) -> None:
+        super().__init__(world, device)
+        self._preparation = preparation  # on `device`
+        usual_dynamics, usual_state = map(_at_least_negligible, preparation.usual_losses.tolist())
+        self._dynamics_weight = settings.dynamics_weight
+        self._state_weight = settings.state_weight
+        if world.takes_state and usual_dynamics and usual_state:
+            # Most of this dynamics error is in joints that no view affects, and would drown the other term.
+            self._dynamics_weight /= usual_dynamics
+            self._state_weight /= usual_state
+        self._usual_loss = float(np.dot([self._dynamics_weight, self._state_weight], [usual_dynamics, usual_state]))
+        if self._usual_loss <= 0:
+            raise ConfigError(NOTHING_TO_LEARN)
+
+    def _errors(self, eyes: Eyes, batch: Batch) -> Errors:
+        return standardised_errors(eyes, batch, self._world, self._preparation)
+
+    def _combined(self, errors: Errors) -> Tensor:
+        return (self._dynamics_weight * errors.dynamics + self._state_weight * errors.state) / self._usual_loss
+
+
+def _at_least_negligible(usual_error: float) -> float:
+    """Zero stays zero: it marks a term that the model does not have."""
+    return max(usual_error, NEGLIGIBLE_ERROR) if usual_error else 0.0
+
+
+class UnpreparedObjective(Objective):
+    """The dynamics error over the motion seen, so that a warp gains nothing by shrinking the motion."""
+
+    def __init__(self, world: WorldModel, settings: LiveSettings, device: str) -> None:
+        super().__init__(world, device)
+        if not settings.dynamics_weight:
+            raise ConfigError(NOTHING_TO_LEARN)
+
+    def _errors(self, eyes: Eyes, batch: Batch) -> Errors:
+        latents = Prediction.of(eyes, batch, self._world)
+        return Errors(
+            dynamics=_distance(latents.predicted_last - latents.last),
+            motion=_distance(latents.first - latents.last),
+            state=latents.first.new_zeros(()),
+        )
+
+    def _combined(self, errors: Errors) -> Tensor:
+        return errors.dynamics / errors.motion / USUAL_ERROR_PER_MOTION

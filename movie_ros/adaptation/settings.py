@@ -2,42 +2,46 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import Field, JsonValue
 
 from movie_ros.core.errors import ConfigError, explained, look_up, require_known
+from movie_ros.core.names import MAX_STEPS
 from movie_ros.core.plugins import is_plugin, load_plugin
 from movie_ros.core.settings import overridden
 from movie_ros.core.specs import Spec
 from movie_ros.model.config import PlannerConfig
 
 PLANNER_PREFIX = "planner."
+UpdatesPerStep = Annotated[int, Field(ge=0, le=10_000)]
+BufferSize = Annotated[int, Field(ge=1, le=1_000_000)]
+Factor = Annotated[float, Field(ge=0, le=1e6)]  # a learning rate, or the weight of a loss
 
 
 class MovieSettings(Spec):
     """The defaults are those published for xArm."""
 
-    updates_per_step: NonNegativeInt = 32
-    ramp_steps: NonNegativeInt = 200
+    updates_per_step: UpdatesPerStep = 32
+    ramp_steps: int = Field(default=200, ge=0, le=MAX_STEPS)
     stn_count: int = Field(default=2, ge=0, le=4)
-    stn_rate: NonNegativeFloat = 1e-5
-    encoder_rate: NonNegativeFloat = 1e-6
+    stn_rate: Factor = 1e-5
+    encoder_rate: Factor = 1e-6
     objective: Literal["dynamics", "inverse"] = "dynamics"
-    inverse_rate: NonNegativeFloat = 1e-5
-    dynamics_rate: NonNegativeFloat = 0.0  # the paper's ablation; only `eval` can hand dynamics to the planner
-    buffer: PositiveInt = 256
+    inverse_rate: Factor = 1e-5
+    dynamics_rate: Factor = 0.0  # the paper's ablation; only `eval` can hand dynamics to the planner
+    buffer: BufferSize = 256
     batch: int = Field(default=32, ge=1, le=4096)
 
 
 class LiveSettings(Spec):
-    updates_per_step: NonNegativeInt = 1
-    warp_rate: NonNegativeFloat = 3e-3
-    encoder_rate: NonNegativeFloat = 5e-5
-    dynamics_weight: NonNegativeFloat = 1.0
-    state_weight: NonNegativeFloat = 1.0
+    updates_per_step: UpdatesPerStep = 1
+    warp_rate: Factor = 3e-3
+    encoder_rate: Factor = 5e-5
+    dynamics_weight: Factor = 1.0
+    state_weight: Factor = 1.0
     search: bool = True  # try far-away starts when the localiser is lost
-    buffer: PositiveInt = 256
+    buffer: BufferSize = 256
     batch: int = Field(default=8, ge=1, le=4096)
 
 

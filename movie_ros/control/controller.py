@@ -5,19 +5,19 @@ import copy
 import numpy as np
 import torch
 
-from movie_ros.control.sight import Sight, blank_stack, graph_sight, onnx_sight, torch_sight
+from movie_ros.control.encoding import StackEncoder, blank_stack, eager_encoder, graph_encoder, onnx_encoder
 from movie_ros.core.environment import Frame, Vector
-from movie_ros.core.errors import ConfigError, WeightsError
+from movie_ros.core.errors import ConfigError, WeightsError, headline
 from movie_ros.core.frames import FrameStack
 from movie_ros.model.eyes import LAYOUTS, Eyes
 from movie_ros.model.folder import Model
 from movie_ros.model.layers import to_frames
-from movie_ros.model.replay import disagreement
-from movie_ros.model.weights import Header, Packet, Wardrobe
+from movie_ros.model.weights import EyesCache, Header, Packet
 from movie_ros.planning.planner import Planner
+from movie_ros.runtimes.recorded_graph import disagreement
 
 COMPILED_LAYOUTS = ("affine2", "homography")  # the slow ones in common use; each adds to the start-up
-SIGHT_TOLERANCE = 0.01
+ENCODING_TOLERANCE = 0.01  # rounding stays far below this, and a graph that reads stale memory does not
 
 
 class Controller:
@@ -26,16 +26,20 @@ class Controller:
     def __init__(self, model: Model, *, device: str = "auto", backend: str = "auto", seed: int = 0) -> None:
         config = model.config
         self._planner = Planner(model.world, config, device, backend)
-        self.device, self.backend = self._planner.device, self._planner.backend
-        self.precision, self.warning = config.planner.precision, self._planner.warning
-        self._world, self._observation, self._seed = model.world, config.observation, seed
-        self._wardrobe = Wardrobe(model, self.device)
+        self.device = self._planner.device
+        self.backend = self._planner.backend
+        self.precision = config.planner.precision
+        self.warning = self._planner.warning
+        self._world = model.world
+        self._observation = config.observation
+        self._seed = seed
+        self._eyes_cache = EyesCache(model, self.device)
         self._stack = FrameStack(config.observation.frame_stack, config.action.period_ns)
         self._boundaries = 0
         self._action: Vector | None = None
         self._applied: Header | None = None
-        self._sights = self._warmed_sights(model)
-        self._sight = self._sights["none"]
+        self._encoders = self._warmed_encoders(model)
+        self._encoder = self._encoders["none"]
 
     @property
     def applied_version(self) -> int:
@@ -69,35 +73,44 @@ class Controller:
         header = packet.header
         if self._applied and header.run_id == self._applied.run_id and header.version <= self._applied.version:
             raise WeightsError(f"The weights are stale: version {header.version} after {self._applied.version}.")
-        self._sight, self._applied = self._sights[self._wardrobe.filled(packet).layout], header
+        self._encoder = self._encoders[self._eyes_cache.filled(packet).layout]
+        self._applied = header
 
     @torch.inference_mode()
     def _latent(self, stack: Frame, state: Vector | None) -> Vector:
-        features, self._corrected = self._sight(stack)
+        features, self._corrected = self._encoder(stack)
         robot_state = torch.zeros(0) if state is None else torch.tensor(state, dtype=torch.float32)
         return np.asarray(self._world.latent(features, robot_state).numpy())
 
-    def _warmed_sights(self, model: Model) -> dict[str, Sight]:
+    def _warmed_encoders(self, model: Model) -> dict[str, StackEncoder]:
         """Build and run each layout now, or the first step after a swap would be late."""
-        stack, sights = np.random.default_rng(0).integers(256, size=blank_stack(model).shape, dtype=np.uint8), {}
+        stack = np.random.default_rng(0).integers(256, size=blank_stack(model).shape, dtype=np.uint8)
+        encoders = {}
         for layout in LAYOUTS:
             try:
-                eyes = self._wardrobe.eyes(layout)
+                eyes = self._eyes_cache.eyes(layout)
             except ConfigError:
                 continue  # this encoder has no room for that many STNs
             if self.backend == "torch" or layout not in COMPILED_LAYOUTS:
-                sights[layout] = torch_sight(eyes, self.device)
-            elif (self.backend, self.device) == ("onnx", "cpu"):
-                sights[layout] = onnx_sight(eyes, model)
+                encoders[layout] = eager_encoder(eyes, self.device)
             else:
-                sights[layout] = self._checked(graph_sight(eyes, model, self.device), eyes, stack)
-            _, self._corrected = sights[layout](stack)
-        return sights
+                encoders[layout] = self._compiled(eyes, model, stack)
+            _, self._corrected = encoders[layout](stack)
+        return encoders
 
-    def _checked(self, recorded: Sight, eyes: Eyes, stack: Frame) -> Sight:
-        error = disagreement(recorded(stack), torch_sight(copy.deepcopy(eyes).cpu(), "cpu")(stack))
-        if error < SIGHT_TOLERANCE:
-            return recorded
-        fault = f"The recorded {eyes.layout} eyes differ from eager torch on the CPU by {error:.0%}, and run eagerly."
-        self.warning = f"{self.warning or ''} {fault}".strip()
-        return torch_sight(eyes, self.device)
+    def _compiled(self, eyes: Eyes, model: Model, stack: Frame) -> StackEncoder:
+        """Eyes that cannot be compiled, or that then see something else, run eagerly with a warning."""
+        try:
+            if (self.backend, self.device) == ("onnx", "cpu"):
+                encoder = onnx_encoder(eyes, model)
+                encoder(stack)
+                return encoder
+            encoder = graph_encoder(eyes, model, self.device)
+            error = disagreement(encoder(stack), eager_encoder(copy.deepcopy(eyes).cpu(), "cpu")(stack))
+            if error < ENCODING_TOLERANCE:
+                return encoder
+            fault = f"differ from eager torch on the CPU by {error:.0%}"
+        except Exception as failure:  # CUDA, the tracers and ONNX Runtime share no narrower base
+            fault = f"failed with {headline(failure)}"
+        self.warning = f"{self.warning or ''} The recorded {eyes.layout} eyes {fault}, and run eagerly.".strip()
+        return eager_encoder(eyes, self.device)

@@ -21,23 +21,27 @@ class WorldModel(nn.Module, ABC):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        latent, width = config.backbone.latent_size, config.backbone.state_width
+        latent = config.backbone.latent_size
+        width = config.backbone.state_width
         self.takes_state = config.observation.state_is_input
         if self.takes_state:
             self.state_encoder = mlp(len(config.observation.state), width, latent)
             self.fusion = mlp(latent, width, latent)
 
     def latent(self, image_features: Tensor, state: Tensor) -> Tensor:
+        """(..., latent_size) from the encoder, and (..., channels) of robot state, which only MoDem reads."""
         if not self.takes_state:
             return image_features
         fused: Tensor = self.fusion(image_features + self.state_encoder(state))
         return fused
 
     def next(self, latent: Tensor, action: Tensor) -> Tensor:
+        """The latent one control period later."""
         predicted: Tensor = self.dynamics(torch.cat([latent, action], -1))
         return predicted
 
     def reward(self, latent: Tensor, action: Tensor) -> Tensor:
+        """(...): what that step earns."""
         return self._scalar(self.reward_head(torch.cat([latent, action], -1)))
 
     def values(self, latent: Tensor, action: Tensor) -> Tensor:
@@ -62,7 +66,9 @@ class TdMpc(WorldModel):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
-        latent, width, actions = config.backbone.latent_size, config.backbone.width, config.action.size
+        latent = config.backbone.latent_size
+        width = config.backbone.width
+        actions = config.action.size
         activation = config.backbone.activation
         self.dynamics = mlp(latent + actions, width, width, latent, activation=activation)
         self.reward_head = mlp(latent + actions, width, width, activation=activation)
@@ -92,6 +98,7 @@ class TdMpc(WorldModel):
 
 class SimNorm(nn.Module):
     def forward(self, latent: Tensor) -> Tensor:
+        """A softmax over each group of `SIMPLEX_SIZE` numbers of (..., latent_size)."""
         return latent.reshape(*latent.shape[:-1], -1, SIMPLEX_SIZE).softmax(-1).flatten(-2)
 
 
@@ -100,7 +107,9 @@ class TdMpc2(WorldModel):
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__(config)
-        latent, width, actions = config.backbone.latent_size, config.backbone.width, config.action.size
+        latent = config.backbone.latent_size
+        width = config.backbone.width
+        actions = config.action.size
 
         def trunk(inputs: int, *last: nn.Module) -> nn.Sequential:
             blocks = ([nn.Linear(size, width), nn.LayerNorm(width), nn.Mish()] for size in (inputs, width))

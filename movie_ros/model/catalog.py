@@ -1,14 +1,23 @@
 """Finds model folders and reads their description, without torch."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from movie_ros.core import formats
 from movie_ros.core.environment import Environment
 from movie_ros.core.errors import ConfigError, ModelError, look_up
-from movie_ros.core.files import read_description, require_writable
-from movie_ros.model.config import FORMAT_VERSION, ModelConfig
+from movie_ros.core.files import Paths, claimed, read_description, require_distinct, require_writable
+from movie_ros.core.paths import user_path
+from movie_ros.model.config import ModelConfig
+from movie_ros.view.reference import reference_files
 
 VIEW_FILE = "view.png"  # one frame of the training view, for people to look at
 CONFIG_FILE = "model.json"
+BACKBONE_FILE = "backbone.safetensors"
+PREPARATION_FILE = "preparation.safetensors"
+REFERENCE_FOLDER = "reference"
+NO_REFERENCE = "none"
 
 
 def shipped_models() -> dict[str, Path]:
@@ -22,20 +31,49 @@ def shipped_models() -> dict[str, Path]:
 
 def model_folder(task: str, folder: str | Path | None) -> Path:
     if folder:
-        return Path(folder).expanduser()
+        return user_path(folder)
     hint = "or name a model folder made by `movie-ros train`."
     return look_up("task with a shipped model", task, shipped_models(), also=hint)
 
 
+def model_files(folder: Path) -> list[Path]:
+    """All that a model may have, its description last. Other files in the folder are the user's."""
+    names = VIEW_FILE, BACKBONE_FILE, PREPARATION_FILE, CONFIG_FILE
+    return [*reference_files(folder / REFERENCE_FOLDER), *(folder / name for name in names)]
+
+
+def run_inputs(model: Path, reference: str | Path | None) -> list[Path]:
+    """The files of a model, and of the reference that is named beside it."""
+    named = reference_folder(model, "none", reference)
+    return [*model_files(model), *(reference_files(named) if named else ())]
+
+
 def read_config(folder: Path) -> ModelConfig:
     hint = "Name a model folder, as made by `movie-ros train`."
-    return read_description(folder / CONFIG_FILE, ModelConfig, FORMAT_VERSION, hint, ModelError)
+    return read_description(folder / CONFIG_FILE, ModelConfig, formats.MODEL, hint, ModelError)
+
+
+def reference_folder(model: Path, method: str, given: str | Path | None) -> Path | None:
+    """Of the corrector in front of the model: the one given, under any method, or else `live` takes the model's own."""
+    if given:
+        return None if str(given) == NO_REFERENCE else user_path(given)
+    own = model / REFERENCE_FOLDER
+    return own if method == "live" and any(file.exists() for file in reference_files(own)) else None
 
 
 def require_vacant(folder: Path, overwrite: bool) -> None:
     if (folder / CONFIG_FILE).exists() and not overwrite:
         raise ConfigError(f"{folder} already holds a model. Choose another --out, or add --overwrite.")
     require_writable(folder / CONFIG_FILE)
+
+
+@contextmanager
+def claimed_for_model(folder: Path, overwrite: bool, inputs: Paths = ()) -> Iterator[None]:
+    """For as long as a model is being made in `folder`."""
+    require_distinct(model_files(folder), inputs)
+    with claimed([folder / CONFIG_FILE]):
+        require_vacant(folder, overwrite)
+        yield
 
 
 def fit_environment(env: Environment, task: str, config: ModelConfig, folder: Path) -> None:

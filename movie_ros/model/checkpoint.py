@@ -30,11 +30,20 @@ UNSUPPORTED = {
     "_encoder.state.0.weight": "a model that reads state, not pixels",
     "_encoder.0.weight": "a model that reads state, not pixels",
 }
+# By how a file begins.
+OTHER_FORMATS = {
+    rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a\x42]": "an ONNX model",  # the IR version, then another field
+    rb".{4}\x00{4}\{": "a safetensors file",
+    rb"\x89HDF": "an HDF5 file",
+    rb"PK\x03\x04.{26}[^/]{1,64}\.npy": "a NumPy archive",
+    rb"version https://git-lfs": "a Git LFS pointer, which `git lfs pull` replaces with the file",
+}
 
 
 class Checkpoint:
     def __init__(self, path: Path) -> None:
-        self._path, self._tensors = path, _read_tensors(path)
+        self._path = path
+        self._tensors = _read_tensors(path)
         for name, what in UNSUPPORTED.items():
             if name in self._tensors:
                 raise ModelError(f"{path} is {what} (it has {name}). Only single-task pixel models can be imported.")
@@ -122,6 +131,13 @@ def _read_tensors(path: Path) -> dict[str, Tensor]:
         if path.stat().st_size > MAX_BYTES:
             raise ModelError(f"{path} is over the limit of {MAX_BYTES >> 30} GiB.")
         with path.open("rb") as file:
+            beginning = file.read(128)
+            file.seek(0)
+            for pattern, kind in OTHER_FORMATS.items():
+                if re.match(pattern, beginning, re.DOTALL):
+                    raise ModelError(
+                        f"{path} is {kind}. Import reads what TD-MPC, MoDem, MoVie or TD-MPC2 saved with torch.save."
+                    )
             try:
                 stored = torch.load(file, map_location="cpu", weights_only=True)
             except Exception as error:  # a damaged pickle can raise anything

@@ -1,41 +1,52 @@
 """The contents of `model.json`."""
 
-from typing import Literal
+import math
+from itertools import pairwise
+from typing import Annotated, Literal
 
-from pydantic import Field, JsonValue, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, JsonValue, PositiveInt, model_validator
 
+from movie_ros.core import formats
 from movie_ros.core.specs import ActionSpec, ObservationSpec, Spec
 
-FORMAT_VERSION = 1
 SIMPLEX_SIZE = 8
+MAX_LAYERS = 32
+MAX_WEIGHTS = 10**9
+MAX_FEATURE_MAP = 1 << 26  # numbers after one convolution
+MAX_UNROLLED_STEPS = 512  # a compiled planner holds each one
+MAX_IMAGINED_STEPS = 10**6  # in one decision; the published planners take up to 21,480
+Width = Annotated[int, Field(ge=1, le=4096)]
 
 
 class Convolution(Spec):
     channels: int = Field(ge=1, le=1024)
     kernel: int = Field(ge=1, le=31)
-    stride: PositiveInt = 1
-    padding: NonNegativeInt = 0
+    stride: int = Field(default=1, ge=1, le=31)
+    padding: int = Field(default=0, ge=0, le=31)
 
     def output_side(self, side: int) -> int:
         return (side + 2 * self.padding - self.kernel) // self.stride + 1
 
 
 class EncoderConfig(Spec):
-    convolutions: tuple[Convolution, ...] = Field(min_length=1)
+    convolutions: tuple[Convolution, ...] = Field(min_length=1, max_length=MAX_LAYERS)
     pixel_offset: float = 0.0  # subtracted after scaling to [0, 1]
     final_relu: bool = True
     # `keypoints` reduces each channel to the position of its peak (a spatial softmax).
     pooling: Literal["flatten", "keypoints"] = "flatten"
     # Hidden widths of the MLP to the latent. Empty: one linear layer. Null: no layer at all.
-    head: tuple[PositiveInt, ...] | None = ()
+    head: Annotated[tuple[Width, ...], Field(max_length=MAX_LAYERS)] | None = ()
     # If given, each frame goes by itself through the convolutions and then through layers of these sizes.
-    frame_head: tuple[PositiveInt, ...] = ()
+    frame_head: tuple[Width, ...] = Field(default=(), max_length=MAX_LAYERS)
 
     def feature_shapes(self, observation: ObservationSpec) -> list[tuple[int, int, int]]:
         """(channels, height, width) after each convolution."""
-        height, width, shapes = observation.height_px, observation.width_px, []
+        height = observation.height_px
+        width = observation.width_px
+        shapes = []
         for layer in self.convolutions:
-            height, width = layer.output_side(height), layer.output_side(width)
+            height = layer.output_side(height)
+            width = layer.output_side(width)
             shapes.append((layer.channels, height, width))
         return shapes
 
@@ -50,12 +61,12 @@ class EncoderConfig(Spec):
 class BackboneConfig(Spec):
     kind: Literal["tdmpc", "modem", "tdmpc2"]
     encoder: EncoderConfig
-    latent_size: int = Field(ge=1, le=4096)
-    width: int = Field(ge=1, le=4096)
+    latent_size: Width
+    width: Width
     # Of the tdmpc and modem heads. ELU is the published one; ReLU plans much faster on a CPU.
     activation: Literal["elu", "relu"] = "elu"
     value_heads: int = Field(default=2, ge=1, le=16)
-    state_width: int = Field(default=256, ge=1, le=4096)
+    state_width: Width = 256
 
 
 class PlannerConfig(Spec):
@@ -66,14 +77,14 @@ class PlannerConfig(Spec):
     samples: int = Field(default=512, ge=1, le=16384)
     policy_samples: int = Field(default=25, ge=1, le=4096)
     elites: PositiveInt = 64
-    temperature: PositiveFloat = 0.5
+    temperature: float = Field(default=0.5, gt=0, le=1e6)
     momentum: float = Field(default=0.1, ge=0, lt=1)
     discount: float = Field(default=0.99, gt=0, le=1)
-    start_std: PositiveFloat = 2.0
-    min_std: PositiveFloat = 0.05
-    policy_std: float = Field(default=0.05, ge=0)
+    start_std: float = Field(default=2.0, gt=0, le=100)
+    min_std: float = Field(default=0.05, gt=0, le=100)
+    policy_std: float = Field(default=0.05, ge=0, le=100)
     # A cost on straying from the policy head's plan. It keeps the planner off false peaks of the value.
-    prior_weight: float = Field(default=0.0, ge=0)
+    prior_weight: float = Field(default=0.0, ge=0, le=1e6)
     execute: Literal["sampled_elite", "elite_mean"] = "sampled_elite"
     # These three trade exactness for time.
     precision: Literal["fp32", "tf32", "int8"] = "fp32"
@@ -90,11 +101,20 @@ class PlannerConfig(Spec):
             raise ValueError("elites must not exceed scored_share x samples + policy_samples")
         if self.min_std > self.start_std:
             raise ValueError("min_std must not exceed start_std")
+        unrolled = self.horizon * self.iterations
+        if unrolled > MAX_UNROLLED_STEPS:
+            raise ValueError(f"horizon x iterations is {unrolled:,}, over the limit of {MAX_UNROLLED_STEPS}")
+        imagined = (self.samples + self.policy_samples) * unrolled
+        if imagined > MAX_IMAGINED_STEPS:
+            raise ValueError(
+                f"(samples + policy_samples) x horizon x iterations is {imagined:,}, "
+                f"over the limit of {MAX_IMAGINED_STEPS:,}"
+            )
         return self
 
 
 class ModelConfig(Spec):
-    format_version: int = FORMAT_VERSION
+    format_version: int = formats.MODEL.version
     task: str
     backbone: BackboneConfig
     observation: ObservationSpec
@@ -105,11 +125,32 @@ class ModelConfig(Spec):
     # Of each tensor file in the folder, by name. Filled in on saving.
     sha256: dict[str, str] = Field(default_factory=dict)
 
+    @property
+    def least_weights(self) -> int:
+        """Nearly all of the backbone's, counted without building it."""
+        backbone = self.backbone
+        encoder = self.backbone.encoder
+        channels = pairwise([3, *(layer.channels for layer in encoder.convolutions)])
+        kernels = (
+            layer.kernel**2 * math.prod(pair) for layer, pair in zip(encoder.convolutions, channels, strict=True)
+        )
+        perceptrons = [[encoder.pooled_size(self.observation), *encoder.frame_head]]
+        if encoder.head is not None:
+            perceptrons.append([encoder.head_inputs(self.observation), *encoder.head, backbone.latent_size])
+        # The dynamics, the reward, the policy and each value.
+        perceptrons += [[backbone.latent_size, backbone.width, backbone.width]] * (3 + backbone.value_heads)
+        return sum(kernels) + sum(math.prod(pair) for sizes in perceptrons for pair in pairwise(sizes))
+
     @model_validator(mode="after")
     def _sizes_fit(self) -> "ModelConfig":
-        backbone, encoder = self.backbone, self.backbone.encoder
+        backbone = self.backbone
+        encoder = self.backbone.encoder
         if min(min(shape) for shape in encoder.feature_shapes(self.observation)) < 1:
             raise ValueError("backbone.encoder.convolutions shrink the observation to nothing")
+        if (largest := max(map(math.prod, encoder.feature_shapes(self.observation)))) > MAX_FEATURE_MAP:
+            raise ValueError(f"a convolution gives {largest:,} numbers, over the limit of {MAX_FEATURE_MAP:,}")
+        if self.least_weights > MAX_WEIGHTS:
+            raise ValueError(f"backbone has {self.least_weights:,} weights or more, over the limit of {MAX_WEIGHTS:,}")
         if encoder.head is None and encoder.head_inputs(self.observation) != backbone.latent_size:
             raise ValueError(f"without a head, backbone.latent_size must be {encoder.head_inputs(self.observation)}")
         if backbone.kind == "tdmpc2" and backbone.latent_size % SIMPLEX_SIZE:

@@ -1,7 +1,6 @@
 """The image encoder."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +8,6 @@ from torch import Tensor, nn
 from movie_ros.core.specs import ObservationSpec
 from movie_ros.model.config import BackboneConfig
 from movie_ros.model.layers import mlp, pixel_centres
-from movie_ros.model.strided import convolved
 
 
 class ImageEncoder(nn.Module):
@@ -47,7 +45,7 @@ class ImageEncoder(nn.Module):
         if self.config.pixel_offset:
             features = features - self.config.pixel_offset
         for index, convolution in enumerate(self.convolutions):
-            features = convolution(features) if index else convolved(cast(nn.Conv2d, convolution), features)
+            features = convolution(features)
             if self.config.final_relu or index < len(self.convolutions) - 1:
                 features = features.relu_()
             if index < len(feature_stns):
@@ -56,11 +54,13 @@ class ImageEncoder(nn.Module):
         return features
 
     def pooled(self, maps: Tensor) -> Tensor:
+        """(batch, channels, height, width) to (batch, numbers): all of them, or each channel's x and y."""
         if self.config.pooling == "keypoints":
             maps = maps.flatten(2).softmax(-1) @ self.centres
         return maps.flatten(1)
 
     def forward(self, stacks: Tensor, feature_stns: Sequence[nn.Module] = ()) -> Tensor:
+        """As `maps` takes them, to (batch, latent_size)."""
         read = self.frame_head(self.pooled(self.maps(stacks, feature_stns)))
         features: Tensor = self.head(read.reshape(stacks.shape[0], -1))
         return features

@@ -20,13 +20,15 @@ class Eyes(nn.Module):
     def __init__(self, model: Model, layout: str = "none") -> None:
         super().__init__()
         require_known("STN layout", layout, LAYOUTS)
-        self.layout, self.encoder = layout, copy.deepcopy(model.encoder)
+        self.layout = layout
+        self.encoder = copy.deepcopy(model.encoder)
         self.image_stn: nn.Module = nn.Identity()
         self.feature_stns = nn.ModuleList()
         if layout in SHARED_WARPS:
             self.image_stn = SHARED_WARPS[layout]()
         elif count := AFFINE_LAYOUTS.index(layout):
-            shapes, observation = self.encoder.feature_shapes, model.config.observation
+            shapes = self.encoder.feature_shapes
+            observation = model.config.observation
             if count > len(shapes) + 1:
                 raise ConfigError(f"This encoder has room for {len(shapes) + 1} STNs, not {count}.")
             self.image_stn = AffineStn((3, observation.height_px, observation.width_px), IMAGE_LOCALISERS)
@@ -38,7 +40,9 @@ class Eyes(nn.Module):
         return images.reshape(*stacks.shape[:2], *images.shape[1:])
 
     def encode(self, corrected: Tensor) -> Tensor:
+        """(batch, stack, 3, height, width) in [0, 1], as `corrected` gives them, to (batch, latent_size)."""
         return self.encoder.forward(corrected, list(self.feature_stns))
 
     def forward(self, stacks: Tensor) -> Tensor:
+        """uint8 RGB (batch, stack, height, width, 3), oldest first, to (batch, latent_size)."""
         return self.encode(self.corrected(stacks))

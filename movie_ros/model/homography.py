@@ -17,6 +17,7 @@ def from_offsets(offsets: Tensor) -> Tensor:
 
 
 def normalised(matrices: Tensor) -> Tensor:
+    """The same warps, scaled so that the last entry is 1 or -1."""
     return matrices / matrices[..., 2:, 2:].abs().clamp(min=1e-3)
 
 
@@ -33,6 +34,7 @@ def _centres(height: int, width: int, device: torch.device) -> Tensor:
 
 
 def sampling_grid(matrices: Tensor, images: Tensor) -> Tensor:
+    """(batch, height, width, 2) for `grid_sample`, from one matrix or one for each image."""
     count, _, height, width = map(int, images.shape)  # a tracer would make them tensors
     grid = project(matrices, _centres(height, width, images.device))
     return grid.reshape(-1, height, width, 2).expand(count, -1, -1, -1)

@@ -1,15 +1,12 @@
 """Building blocks shared by the networks."""
 
-import copy
 from itertools import pairwise
-from typing import TypeVar
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 ACTIVATIONS = {"elu": nn.ELU, "relu": nn.ReLU}
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def mlp(*sizes: int, activation: str = "elu") -> nn.Sequential:
@@ -17,23 +14,6 @@ def mlp(*sizes: int, activation: str = "elu") -> nn.Sequential:
     for inputs, outputs in pairwise(sizes):
         layers += [nn.Linear(inputs, outputs), ACTIVATIONS[activation]()]
     return nn.Sequential(*layers[:-1])
-
-
-class _EluPlusOne(nn.Module):
-    def forward(self, inputs: Tensor) -> Tensor:
-        return inputs.relu() + inputs.clamp(max=0).exp()
-
-
-@torch.no_grad()
-def with_quick_elus(network: Network) -> Network:
-    """An equal copy for ONNX Runtime on a CPU, whose Exp is vectorised and whose Elu is not."""
-    network = copy.deepcopy(network)
-    for layers in (one for one in list(network.modules()) if isinstance(one, nn.Sequential)):
-        for index, (layer, following) in enumerate(pairwise(list(layers))):
-            if isinstance(layer, nn.ELU) and isinstance(following, nn.Linear):
-                layers[index] = _EluPlusOne()
-                following.bias.sub_(following.weight.sum(1))
-    return network
 
 
 def device_of(network: nn.Module) -> torch.device:
@@ -64,4 +44,5 @@ def to_images(frames: Tensor) -> Tensor:
 
 
 def to_frames(images: Tensor) -> Tensor:
+    """The inverse of `to_images`."""
     return (images * 255).round().clamp(0, 255).byte().movedim(-3, -1).contiguous()

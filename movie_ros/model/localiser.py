@@ -11,6 +11,7 @@ PASSES = 3
 
 
 def thumbnails(images: Tensor) -> Tensor:
+    """(batch, 3, height, width) to (batch, 3, THUMBNAIL_PX, THUMBNAIL_PX)."""
     return shrunk(images, THUMBNAIL_PX)
 
 
@@ -38,6 +39,7 @@ class Localiser(nn.Module):
         return normalised(guess @ from_offsets(0.25 * self.layers(seen)))
 
     def forward(self, images: Tensor, guess: Tensor) -> Tensor:
+        """(batch, 3, height, width) in [0, 1] and a (1 or batch, 3, 3) guess, to (batch, 3, 3) homographies."""
         small_images = thumbnails(images)
         for _ in range(PASSES):
             guess = self.improve(small_images, guess)

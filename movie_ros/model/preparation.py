@@ -8,6 +8,7 @@ from movie_ros.model.homography import project
 from movie_ros.model.layers import mlp
 from movie_ros.model.localiser import Localiser
 
+# With the localiser's layers, these are part of the model format: model.json does not record them.
 START_COUNT = 22
 LANDMARK_COUNT = 32
 

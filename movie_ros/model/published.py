@@ -36,6 +36,9 @@ REDUCED = {
     "modem": Sizes("modem", 64, 1, _FOUR, channels=16, width=128, state_width=128),
     "tdmpc2": replace(PUBLISHED["tdmpc2"], frame_stack=1, channels=8, latent_size=128, width=128, value_heads=2),
 }
+# The papers' own input, on networks that one core trains in hours.
+MEDIUM = {kind: replace(sizes, channels=16, width=256) for kind, sizes in PUBLISHED.items()}
+MEDIUM["tdmpc2"] = replace(MEDIUM["tdmpc2"], latent_size=256, value_heads=2)
 
 
 def published_planner(kind: str, action_size: int, episode_steps: int) -> PlannerConfig:

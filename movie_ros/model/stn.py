@@ -87,6 +87,7 @@ class SharedWarp(nn.Module):
         self.register_buffer("start", torch.eye(3))
 
     def aim(self, start: Tensor, *, follows: bool) -> None:
+        """Begin again from the (3, 3) homography `start`. Only an STN with a localiser `follows`."""
         self.start.copy_(start)
         self.offsets.zero_()
 
@@ -111,6 +112,7 @@ class HomographyStn(SharedWarp):
         self.follows.fill_(follows)
 
     def forward(self, images: Tensor) -> Tensor:
+        """Warps (batch, 3, height, width) images in [0, 1]."""
         coarse = self.start[None]
         if self.recorded or self.follows:
             coarse = torch.where(self.follows != 0, self.localiser(images, coarse), coarse)
@@ -132,4 +134,5 @@ class FixedStn(SharedWarp):
         return self.offsets.square() @ self.motion_penalties
 
     def forward(self, images: Tensor) -> Tensor:
+        """Warps (batch, 3, height, width) images in [0, 1]."""
         return warp(images, self.start @ from_offsets(self.offsets[None] @ self.motions))

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 
 def tensors_of(module: nn.Module) -> dict[str, Tensor]:
+    """Copies of its weights and buffers, on the CPU."""
     return {name: tensor.cpu().contiguous().clone() for name, tensor in module.state_dict().items()}
 
 

@@ -1,6 +1,7 @@
 """The weights packet: one safetensors blob that holds whole eyes, on the wire and on disk."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,13 +10,13 @@ import safetensors.torch
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
+from movie_ros.core import formats
 from movie_ros.core.errors import ConfigError, WeightsError, explained
 from movie_ros.core.specs import Spec
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model
 from movie_ros.model.tensors import fingerprint, first_misfit, tensors_of
 
-FORMAT_VERSION = "1"
 MAX_PACKET_BYTES = 32 << 20
 
 
@@ -36,7 +37,7 @@ class Packet:
         return all(tensor.isfinite().all() for tensor in self.tensors.values())
 
     def to_bytes(self) -> bytes:
-        fields = {"format_version": FORMAT_VERSION, **{key: str(value) for key, value in self.header}}
+        fields = {"format_version": str(formats.WEIGHTS.version), **{key: str(value) for key, value in self.header}}
         return safetensors.torch.save(self.tensors, {**fields, "checksum": fingerprint(self.tensors, fields)})
 
     @classmethod
@@ -54,13 +55,19 @@ class Packet:
             raise WeightsError(f"The packet is corrupt: {error}.") from None
         # The library reads metadata from files only. Its format is a 64-bit length, then JSON.
         fields = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")]).get("__metadata__") or {}
-        if (version := fields.get("format_version")) != FORMAT_VERSION:
-            raise WeightsError(f"The packet's format_version is {version!r}; this release reads {FORMAT_VERSION}.")
-        if fields.pop("checksum", None) != fingerprint(tensors, fields):
+        checksum = fields.pop("checksum", None)
+        header = formats.WEIGHTS.migrated(_with_numeric_version(fields), "The packet", WeightsError)
+        if checksum != fingerprint(tensors, fields):
             raise WeightsError("The packet is corrupt: its checksum does not match.")
-        del fields["format_version"]
+        del header["format_version"]
         with explained("The packet's header", WeightsError):
-            return cls(Header.model_validate(fields), tensors)
+            return cls(Header.model_validate(header), tensors)
+
+
+def _with_numeric_version(metadata: dict[str, str]) -> dict[str, object]:
+    """safetensors keeps only text."""
+    version = metadata.get("format_version", "")
+    return {**metadata, "format_version": int(version) if re.fullmatch("[0-9]{1,9}", version) else version}
 
 
 def read_packet(path: Path) -> bytes:
@@ -69,11 +76,12 @@ def read_packet(path: Path) -> bytes:
         return file.read(MAX_PACKET_BYTES + 1)
 
 
-class Wardrobe:
+class EyesCache:
     """One set of eyes per STN layout for a model, refilled in place from packets."""
 
     def __init__(self, model: Model, device: str = "cpu") -> None:
-        self._model, self._device = model, device
+        self._model = model
+        self._device = device
         self._eyes: dict[str, Eyes] = {}
         self.base_hash = model.base_hash()
 

@@ -47,7 +47,9 @@ class Mppi(nn.Module):
 
     def __init__(self, world: WorldModel, action: ActionSpec, config: PlannerConfig) -> None:
         super().__init__()
-        self.world, self.action, self.config = world, action, config
+        self.world = world
+        self.action = action
+        self.config = config
         self.register_buffer("discounts", config.discount ** torch.arange(config.horizon))
 
     def forward(
@@ -66,7 +68,9 @@ class Mppi(nn.Module):
         The noises are unit Gaussian and `pick` is uniform in [0, 1). `recent_actions` are the
         last commands, oldest first. A non-finite average value means that the action is arbitrary.
         """
-        config, latent, previous = self.config, latent[None], recent_actions[-1:]
+        config = self.config
+        latent = latent[None]
+        previous = recent_actions[-1:]
         for step in range(self.action.delay_steps):
             latent = self.world.next(latent, recent_actions[step : step + 1])
         if config.iterations == 0:
@@ -77,13 +81,16 @@ class Mppi(nn.Module):
         proposals, proposal_values = self._proposals(
             latent, previous, policy_noise, terminal_noise[:, config.samples :]
         )
-        prior, total_value = proposals.mean(1, keepdim=True), torch.zeros_like(pick[0])
+        prior = proposals.mean(1, keepdim=True)
+        total_value = torch.zeros_like(pick[0])
         proposal_values = self._less_straying(proposal_values, proposals, prior)
         for iteration in range(config.iterations):
             wanted = mean[:, None] + std[:, None] * sample_noise[iteration]
-            sampled, noise = self._feasible_sequences(wanted, previous), terminal_noise[iteration, : config.samples]
+            sampled = self._feasible_sequences(wanted, previous)
+            noise = terminal_noise[iteration, : config.samples]
             sampled, values = self._scored(latent, sampled, noise, prior)
-            candidates, values = torch.cat([sampled, proposals], 1), torch.cat([values, proposal_values[iteration]])
+            candidates = torch.cat([sampled, proposals], 1)
+            values = torch.cat([values, proposal_values[iteration]])
             total_value = total_value + values.mean()
             best_values, best = values.topk(config.elites)
             elites = candidates.index_select(1, best)
@@ -116,7 +123,8 @@ class Mppi(nn.Module):
     def _proposals(self, latent: Tensor, previous: Tensor, noise: Tensor, end_noise: Tensor) -> tuple[Tensor, Tensor]:
         """The policy head's sequences, and their values in each iteration. Only `end_noise` tells those apart."""
         config = self.config
-        latents, actions = [latent.expand(config.policy_samples, -1)], [previous]
+        latents = [latent.expand(config.policy_samples, -1)]
+        actions = [previous]
         for step in range(config.horizon):
             wanted = self.world.policy(latents[-1], noise[step], config.policy_std)
             actions.append(self._reachable(self._capped(wanted), actions[-1]))

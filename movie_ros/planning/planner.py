@@ -23,17 +23,23 @@ class Planner:
         backend: str = "torch",
         clock_s: Callable[[], float] = time.perf_counter,
     ) -> None:
-        self.device, self._config, self._clock_s = resolve_device(device), config.planner, clock_s
+        self.device = resolve_device(device, config.planner.precision)
+        self._config = config.planner
+        self._clock_s = clock_s
         self._shapes = input_shapes(config.backbone.latent_size, config.action, config.planner)
         self._holds_on_stop = config.action.stop == "hold"
         self.spread = np.zeros(config.action.size, np.float32)  # of the last plan's first action
         self.reset(seed=0)
-        settings, example = config.planner, self.inputs(self._zeros("latent"))
+        settings = config.planner
+        example = self.inputs(self._zeros("latent"))
         self._stepwise = settings.deadline_ms > 0 and settings.iterations > 1
         if self._stepwise:
-            settings, example = settings.model_copy(update={"iterations": 1}), _of_iteration(example, 0)
+            settings = settings.model_copy(update={"iterations": 1})
+            example = _of_iteration(example, 0)
         choice = choose_backend(Mppi(world, config.action, settings).eval(), example, self.device, backend)
-        self.backend, self.warning, self._run = choice.name, choice.warning, choice.run
+        self.backend = choice.name
+        self.warning = choice.warning
+        self._run = choice.run
 
     def reset(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)

@@ -22,7 +22,8 @@ def random_policy(action_size: int, rng: np.random.Generator) -> Policy:
 
 def planning_policy(model: Model, device: str = "cpu", exploration: np.random.Generator | None = None) -> Policy:
     """`model` is on `device`. With `exploration`, noise as wide as the planner's doubt is added."""
-    planner, stack_size = Planner(model.world, model.config, device), model.config.observation.frame_stack
+    planner = Planner(model.world, model.config, device)
+    stack_size = model.config.observation.frame_stack
     frames: deque[Frame] = deque(maxlen=stack_size)
 
     @torch.no_grad()

@@ -1,18 +1,27 @@
 """TD-MPC's augmentation."""
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 
-from movie_ros.model.layers import to_images
 
+def randomly_shifted(stacks: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+    """Slides each stack by up to a 21st of its side, edge repeated.
 
-def randomly_shifted(stacks: Tensor) -> Tensor:
-    """Slides each uint8 (stack, height, width, 3) by up to a 21st of its side, edge repeated. Returns images."""
-    _, _, height, width, _ = stacks.shape
+    Args:
+        stacks: uint8 (batch, stack, height, width, 3).
+
+    Returns:
+        (batch, stack, 3, height, width) in [0, 1]. In memory a pixel's channels of the whole stack lie together, as the
+        encoder's first convolution wants them: torch takes longer to reorder them than to convolve them.
+    """
+    count, size, height, width, _ = stacks.shape
     pad = min(height, width) // 21
-    for axis in (2, 3):  # many times faster than indexing
-        first, last = ([stacks.narrow(axis, edge, 1)] * pad for edge in (0, -1))
-        stacks = torch.cat([*first, stacks, *last], axis)
-    corners = torch.randint(2 * pad + 1, (len(stacks), 2)).tolist()
-    crops = [one[:, top : top + height, left : left + width] for one, (top, left) in zip(stacks, corners, strict=True)]
-    return to_images(torch.stack(crops))
+    corners = torch.randint(2 * pad + 1, (count, 2)).tolist()
+    shifted = np.empty((count, height, width, 3 * size), np.uint8)
+    for stack, crop, (top, left) in zip(stacks.cpu().numpy(), shifted, corners, strict=True):
+        padded = cv2.copyMakeBorder(cv2.merge(list(stack)), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
+        crop[:] = padded[top : top + height, left : left + width]
+    images = torch.from_numpy(shifted).to(stacks.device).to(dtype).div_(255)
+    return torch.unflatten(images.movedim(-1, 1), 1, (size, 3))

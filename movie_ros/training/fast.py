@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 from movie_ros.core.environment import Teacher, TeachingEnvironment, Vector, episode_seed
+from movie_ros.core.rollout import Actor
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.folder import Model
 from movie_ros.planning.planner import Planner
 from movie_ros.recording.episodes import record
 from movie_ros.training.acting import measure, planning_policy
-from movie_ros.training.experience import Actor, Experience, StepSampler, collect, joined, step_weights
+from movie_ros.training.experience import Experience, StepSampler, collect, joined, step_weights
 from movie_ros.training.optimise import Progress
 from movie_ros.training.perception import StateReader, fit_reader, reading_errors
 from movie_ros.training.preparing import prepared
@@ -21,11 +22,12 @@ from movie_ros.training.recipe import FastRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
 from movie_ros.training.views import Views, augmented, film
-from movie_ros.training.world import Lessons, StateModel, fit_policy, fit_world, misread
+from movie_ros.training.world import StateModel, WorldData, fit_policy, fit_world, misread
 
 TEACHER_NOISE_STDS = (0.1, 0.3, 0.6, 1.2)
 PLANNER_NOISE_STDS = (0.0, 0.0, 0.3)
-SAMPLED_EPISODES, SAMPLED_STEPS = 20, 4000
+SAMPLED_EPISODES = 20
+SAMPLED_STEPS = 4000
 
 
 def train(
@@ -39,7 +41,8 @@ def train(
     """A `sibling` lends its convolutions and localiser as a start."""
     count = recipe.teacher_episodes + recipe.planner_rounds * recipe.planner_episodes
     seeds = [episode_seed(stages.seed, episode, training=True) for episode in range(count)]
-    teacher_seeds, noise_stds = seeds[: recipe.teacher_episodes], _scaled(TEACHER_NOISE_STDS, recipe)
+    teacher_seeds = seeds[: recipe.teacher_episodes]
+    noise_stds = _scaled(TEACHER_NOISE_STDS, recipe)
     teach = partial(collect, env, teacher, None, teacher_seeds, noise_stds, most_steps=recipe.episode_steps)
     taught = stages.tensors("teacher episodes", teach)
     stages.begin("choosing frames")
@@ -93,8 +96,8 @@ def _learned_worlds(
 
     def fit(updates: int, net: StateModel, progress: Progress, learn: Callable[..., None] = fit_world) -> None:
         scaled = data | {"rewards": recipe.reward_scale * data["rewards"]}
-        lessons = Lessons(scaled, step_weights(data["successes"]), torch.ones(len(data["states"])), misreading_std)
-        learn(net, lessons, config, updates, progress)
+        world_data = WorldData(scaled, step_weights(data["successes"]), torch.ones(len(data["states"])), misreading_std)
+        learn(net, world_data, config, updates, progress)
 
     def practise(seeds: list[int], progress: Progress) -> Experience:
         # Without the pull to the policy head, the planner finds the false peaks that need correcting.
@@ -108,7 +111,7 @@ def _learned_worlds(
             recent: deque[Tensor] = deque(maxlen=stack_size)
 
             @torch.no_grad()
-            def act() -> Vector | None:
+            def act(step: int) -> Vector | None:
                 recent.extend([torch.from_numpy(env.scene_state())] * (1 if recent else stack_size))
                 states = misread(torch.stack(list(recent)), misreading_std, lasting)
                 return planner.plan(model(states, torch.from_numpy(env.robot_state())).numpy())

@@ -22,7 +22,8 @@ AZIMUTH, ELEVATION, ROLL, PAN, TILT, DISTANCE, ZOOM = range(7)
 
 def _rotations(axis: Tensor, angles_rad: Tensor) -> Tensor:
     cross = torch.linalg.cross(torch.eye(3), axis.expand(3, 3))
-    sin, cos = angles_rad.sin()[:, None, None], angles_rad.cos()[:, None, None]
+    sin = angles_rad.sin()[:, None, None]
+    cos = angles_rad.cos()[:, None, None]
     return torch.as_tensor(torch.eye(3) + sin * cross + (1 - cos) * cross @ cross)
 
 
@@ -52,6 +53,7 @@ class WorkSurface:
 
     @classmethod
     def measured(cls, depths_m: Tensor, fov_deg: float) -> "WorkSurface":
+        """From (frames, height, width) depths and the lens's vertical field of view."""
         surface = cls(depths_m.shape[1], depths_m.shape[2], fov_deg)
         depths_m = depths_m.flatten(1).float()
         behind_m = depths_m.amax(0)
@@ -67,7 +69,8 @@ class WorkSurface:
     def assumed(cls, frames: Tensor) -> "WorkSurface":
         """For a camera without depth: an ordinary lens that looks down at 45° on where the picture changes."""
         surface = cls(frames.shape[1], frames.shape[2], ASSUMED_FOV_DEG)
-        surface.up, surface.camera_height_m = torch.tensor([0.0, -1, -1]) / math.sqrt(2), 1.0
+        surface.up = torch.tensor([0.0, -1, -1]) / math.sqrt(2)
+        surface.camera_height_m = 1.0
         change = frames.float().std(0).amax(-1).flatten()
         surface.work_area = surface._centres[change >= change.quantile(0.8)]
         return surface
@@ -76,7 +79,8 @@ class WorkSurface:
         """Be the plane of these points. It faces the camera, which therefore orbits about a line within it."""
         centre_m = points_m.mean(0)
         normal = torch.linalg.eigh((points_m - centre_m).T.cov()).eigenvectors[:, 0]
-        self.up, self.camera_height_m = -normal * (normal @ centre_m).sign(), abs(float(normal @ centre_m))
+        self.up = -normal * (normal @ centre_m).sign()
+        self.camera_height_m = abs(float(normal @ centre_m))
         self._orbit_axis = torch.nn.functional.normalize(self.up[1] * self.up - torch.eye(3)[1], dim=0)
         self.work_area = self._centres[visited]
 

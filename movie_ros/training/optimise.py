@@ -41,3 +41,10 @@ def minimise(
         optimiser.step()
         smoothed_loss += (loss.item() - smoothed_loss) / min(update, 100)
         progress(update / updates, {"loss": smoothed_loss})
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Where it is emulated, the convolutions take nine times as long as in float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.cpu._is_avx512_bf16_supported()

@@ -10,10 +10,10 @@ from movie_ros.model.folder import Model
 from movie_ros.model.homography import project
 from movie_ros.model.layers import device_of, mlp
 from movie_ros.model.localiser import PASSES, Localiser, thumbnails
-from movie_ros.training.optimise import Progress, minimise
+from movie_ros.training.optimise import Progress, has_bfloat16, minimise
 from movie_ros.training.recipe import READER_WIDTH, PreparingRecipe, RecordedRecipe
 from movie_ros.training.reprojection import Footage, relit
-from movie_ros.training.views import Echo, ViewsOf
+from movie_ros.training.views import ViewCache, ViewsOf
 from movie_ros.training.vigmo import Contrast, StrongAugmentation, regulariser
 
 BATCH = 32
@@ -37,6 +37,7 @@ class StateReader(nn.Module):
                     ours.data.copy_(theirs)
 
     def forward(self, stacks: Tensor) -> Tensor:
+        """(batch, 1, 3, height, width) in [0, 1] to (batch, state size)."""
         state: Tensor = self.head(self.encoder.pooled(self.encoder.maps(stacks.to(device_of(self)))))
         return state
 
@@ -44,7 +45,8 @@ class StateReader(nn.Module):
     def chained(self, state_encoder: nn.Sequential) -> ImageEncoder:
         """The pixel encoder: this reader followed by `state_encoder`, their adjoining layers merged."""
         if self.encoder.config.frame_head:
-            self.encoder.frame_head, self.encoder.head = self.head, state_encoder
+            self.encoder.frame_head = self.head
+            self.encoder.head = state_encoder
             return self.encoder
         first, second = (
             [layer for layer in part if isinstance(layer, nn.Linear)] for part in (self.head, state_encoder)
@@ -59,13 +61,6 @@ class StateReader(nn.Module):
         return self.encoder
 
 
-def _has_bfloat16(device: torch.device) -> bool:
-    """Where it is emulated, the convolutions take nine times as long as in float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return torch.cpu._is_avx512_bf16_supported()
-
-
 def fit_reader(
     reader: StateReader,
     views_of: ViewsOf,
@@ -75,19 +70,22 @@ def fit_reader(
     weights: Tensor | None = None,
 ) -> None:
     """`weights`, like `states`, is (frames, state size)."""
-    device, encoder, draw = device_of(reader), reader.encoder, Echo(views_of, len(states), recipe.showings)
+    device = device_of(reader)
+    encoder = reader.encoder
+    draw = ViewCache(views_of, len(states), recipe.showings)
     strong = None if recipe.vigmo == "off" else StrongAugmentation(recipe)
     contrast = Contrast(reader.head.get_parameter("0.weight").shape[1]).to(device)
 
     def maps_of(images: Tensor) -> Tensor:
-        with torch.autocast(device.type, torch.bfloat16, enabled=recipe.bfloat16 and _has_bfloat16(device)):
+        with torch.autocast(device.type, torch.bfloat16, enabled=recipe.bfloat16 and has_bfloat16(device)):
             return encoder.maps(images.to(device)).float()
 
     def loss() -> Tensor:
         index, images, marks, foregrounds = draw(BATCH // 2 if strong else BATCH)
         if strong:  # both views must give the frame's state, as in the paper both must lead to the same future
             images = torch.cat([images, strong(images, foregrounds)])
-            index, marks = index.repeat(2), marks.repeat(2, 1, 1)
+            index = index.repeat(2)
+            marks = marks.repeat(2, 1, 1)
         maps = maps_of(images)
         features = encoder.pooled(maps)
         readings = reader.head(features).cpu()
@@ -124,7 +122,8 @@ def reading_errors(reader: StateReader, views_of: ViewsOf, states: Tensor) -> Te
 
 def fit_localiser(localiser: Localiser, footage: Footage, recipe: PreparingRecipe, progress: Progress) -> None:
     """Each pass learns from the errors that the pass before it really leaves."""
-    work_area, device = footage.surface.work_area, device_of(localiser)
+    work_area = footage.surface.work_area
+    device = device_of(localiser)
     strong = None if recipe.vigmo == "off" else StrongAugmentation(recipe)
 
     def loss() -> Tensor:
@@ -135,7 +134,9 @@ def fit_localiser(localiser: Localiser, footage: Footage, recipe: PreparingRecip
             if strong:
                 small_images[::2] = strong(small_images[::2, None])[:, 0]
         points = work_area[torch.randint(len(work_area), (24,))].to(device)
-        truth, guess, errors = project(cameras.homography.to(device), points), guess.to(device), []
+        truth = project(cameras.homography.to(device), points)
+        guess = guess.to(device)
+        errors = []
         for _ in range(PASSES):
             guess = localiser.improve(small_images, guess.detach())
             # The root gives small errors weight: the last pass has only those to learn from.

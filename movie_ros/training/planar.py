@@ -14,12 +14,14 @@ from movie_ros.model.layers import to_images
 from movie_ros.training.geometry import FLAT_M, Cameras, WorkSurface, dominant_plane
 from movie_ros.training.reprojection import Footage, flat_part, spread
 
-SKY_BEYOND_M = 12.0
+SKY_BEYOND_M = 12.0  # no body in our scenes is so far from its camera
 LOWEST_HEIGHT_SHARE = 0.3  # of the camera's height; from lower down, the ground is no longer a picture
 
 
 class PlanarFootage(Footage):
-    far_share, nearest_pivot = 0.0, 0.8  # from the side, a plane is a line
+    # From the side, a plane is a line.
+    far_share = 0.0
+    nearest_pivot = 0.8
 
     def __init__(self, frames: Tensor, depths_m: Tensor, fov_deg: float, range_scale: float = 1.0) -> None:
         surface = WorkSurface(frames.shape[1], frames.shape[2], fov_deg)
@@ -30,7 +32,8 @@ class PlanarFootage(Footage):
         heights_m, raised = zip(
             *(_ground(part.float(), -surface.rays @ self._up) for part in depths_m.split(256)), strict=True
         )
-        self._heights_m, standing = torch.cat(heights_m), torch.cat(raised)
+        self._heights_m = torch.cat(heights_m)
+        standing = torch.cat(raised)
 
         some = spread(len(frames))
         moving = standing[some] & (standing[some].float().mean(0) < 0.9)
@@ -41,7 +44,8 @@ class PlanarFootage(Footage):
         self._standing = standing.view(frames.shape[:3])
         masks = [cv2.dilate(mask, np.ones((3, 3))) for mask in self._standing.byte().numpy()]
         bare = [cv2.inpaint(frame, mask, 1, cv2.INPAINT_NS) for frame, mask in zip(frames.numpy(), masks, strict=True)]
-        self._masks, self._bare = torch.from_numpy(np.stack(masks)), torch.from_numpy(np.stack(bare))
+        self._masks = torch.from_numpy(np.stack(masks))
+        self._bare = torch.from_numpy(np.stack(bare))
 
     def foreground(self, index: Tensor) -> Tensor:
         return self._standing[index, None].float()

@@ -10,7 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from movie_ros.adaptation.buffer import Batch, Span, SpanCutter
-from movie_ros.adaptation.objective import SPAN_STEPS, Errors, shows_motion
+from movie_ros.adaptation.motion import shows_motion
+from movie_ros.adaptation.objective import standardised_errors
+from movie_ros.adaptation.strategies import Prepared
 from movie_ros.core.errors import ConfigError
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.eyes import Eyes
@@ -25,12 +27,16 @@ from movie_ros.training.recipe import PreparingRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
 
-PROBE_FRAMES, PROBE_UPDATES = 8192, 2000
-MIN_SPANS, MAX_SPANS = 16, 256
+SPAN_STEPS = Prepared.span_steps
+PROBE_FRAMES = 8192
+PROBE_UPDATES = 2000
+MIN_SPANS = 16  # two trials' worth, to measure the usual loss by
+MAX_SPANS = 256  # they are encoded as one batch
 READABLE_BELOW = 0.25  # the probe's mean error, in standard deviations of the channel
 IGNORED_STD = 1e6
 # Spaced so that the localiser's range reaches from each to the next.
-START_AZIMUTHS_DEG, START_ROLLS_DEG = (0, 40, -40, 80, -80), (0, 35, -35)
+START_AZIMUTHS_DEG = (0, 40, -40, 80, -80)
+START_ROLLS_DEG = (0, 35, -35)
 FLIPPED_ROLLS_DEG = (70, -70, 105, -105, 140, -140, 180)
 
 
@@ -70,7 +76,7 @@ def prepared(
     if preparation.probe:
         _fit_probe(preparation, preparation.probe, features, states, progress)
     with torch.no_grad():
-        errors = Errors.of(eyes, Batch.of(spans, "cpu"), model.world, preparation)
+        errors = standardised_errors(eyes, Batch.of(spans, "cpu"), model.world, preparation)
     preparation.usual_losses = torch.stack([errors.dynamics, errors.state])
     return replace(model, preparation=preparation)
 
@@ -90,7 +96,8 @@ def moving_spans(episodes: Sequence[Episode], config: ModelConfig) -> list[Span]
 
 def _features_of(episodes: Sequence[Episode], eyes: Eyes, config: ModelConfig) -> tuple[Tensor, Tensor]:
     stride = sum(len(episode.actions) for episode in episodes) // PROBE_FRAMES + 1
-    features, states = [], []
+    features = []
+    states = []
     for episode in episodes:
         ends = [step.after for step in episode.transitions(config.observation.frame_stack)][::stride]
         features += [eyes(part) for part in torch.from_numpy(np.stack([end.stack for end in ends])).split(32)]
@@ -104,7 +111,8 @@ def _fit_probe(
     """Channels that the picture does not show, such as most of a hand's joints, are then left out."""
 
     def fit(std: Tensor) -> Tensor:
-        preparation.state_mean, preparation.state_std = states.mean(0), std
+        preparation.state_mean = states.mean(0)
+        preparation.state_std = std
         standardised = (states - preparation.state_mean) / std
 
         def loss() -> Tensor:

@@ -1,15 +1,22 @@
 """The sizes of the fast recipe, and of its sibling for recorded episodes."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
+from movie_ros.core.names import MAX_STEPS
 from movie_ros.core.specs import ActionSpec, ObservationSpec, Spec
 from movie_ros.model.config import BackboneConfig, Convolution, EncoderConfig, ModelConfig, PlannerConfig
 from movie_ros.model.published import Kind
 
-WIDTH, READER_WIDTH = 128, 128
-MOST_SEARCHED_AXES = 6
+WIDTH = 128
+READER_WIDTH = 128
+MOST_SEARCHED_AXES = 6  # with more, wide samples almost never land on a good action
+Steps = Annotated[int, Field(ge=1, le=MAX_STEPS)]  # or updates
+OptionalSteps = Annotated[int, Field(ge=0, le=MAX_STEPS)]
+Episodes = Annotated[int, Field(ge=1, le=100_000)]
+Rate = Annotated[float, Field(gt=0, le=1)]
+Scale = Annotated[float, Field(gt=0, le=1000)]
 
 
 class VigmoRecipe(Spec):
@@ -26,40 +33,41 @@ class VigmoRecipe(Spec):
 class PreparingRecipe(VigmoRecipe):
     # These recipes learn to see from single frames, so there is no slice to hold a draw constant over.
     vigmo: Literal["off", "full", "conv", "curl"] = "off"
-    localiser_updates: NonNegativeInt = 9000
+    localiser_updates: OptionalSteps = 9000
     camera_range: float = Field(default=1.0, gt=0, le=1.5)  # scales the imagined camera moves
 
 
 class RecordedRecipe(PreparingRecipe):
     # False trains plainly, as TD-MPC does: no imagined cameras, and nothing made for `live`.
     prepare: bool = True
-    encoder_updates: PositiveInt = 9000
-    leftover_warp_std: PositiveFloat = 0.025  # of each homography entry: what the STN still gets wrong
-    encoder_rate: PositiveFloat = 3e-3
+    encoder_updates: Steps = 9000
+    leftover_warp_std: Scale = 0.025  # of each homography entry: what the STN still gets wrong
+    encoder_rate: Rate = 3e-3
     bfloat16: bool = False  # for the convolutions, if the processor has it
-    showings: PositiveInt = 1  # of each imagined view, to the encoder
-    world_updates: PositiveInt = 6000
+    showings: int = Field(default=1, ge=1, le=1000)  # of each imagined view, to the encoder
+    world_updates: Steps = 6000
 
 
 class FastRecipe(RecordedRecipe):
     frame_stack: int = Field(default=1, ge=1, le=4)  # more than one shows speeds
     planar: bool = False  # everything moves in one plane that faces the camera, not on a table
-    teacher_episodes: PositiveInt = 1200
-    episode_steps: int | None = Field(default=None, ge=20)  # cuts training's episodes short, to see more starts
-    action_noise: PositiveFloat = 1.0  # scales the noise that varies the episodes
-    min_misreading_std: PositiveFloat = 0.03  # the world model bears errors of at least this size in the scene state
+    teacher_episodes: Episodes = 1200
+    # Cuts training's episodes short, to see more starts.
+    episode_steps: int | None = Field(default=None, ge=20, le=MAX_STEPS)
+    action_noise: Scale = 1.0  # scales the noise that varies the episodes
+    min_misreading_std: Scale = 0.03  # the world model bears errors of at least this size in the scene state
     # Below 1 for a teacher that itself bears misreading: copying it through noise would weaken its use of speeds.
-    misreading_scale: PositiveFloat = 1.0
-    reward_scale: PositiveFloat = 1.0  # large values would swamp the losses of the other heads
-    planner_rounds: NonNegativeInt = 2
-    planner_episodes: PositiveInt = 120  # per round
+    misreading_scale: Scale = 1.0
+    reward_scale: Scale = 1.0  # large values would swamp the losses of the other heads
+    planner_rounds: int = Field(default=2, ge=0, le=100)
+    planner_episodes: Episodes = 120  # per round
     # How much of the pull to the policy head those episodes keep. A hand with none only flails.
     practice_prior: float = Field(default=0.0, ge=0, le=1)
-    world_refit_updates: PositiveInt = 7000  # per round
-    cloning_updates: NonNegativeInt = 0  # of the policy head alone, after each fit of the world
-    frames: PositiveInt = 30000
-    evaluation_episodes: PositiveInt = 10  # after each fit of the world
-    test_episodes: PositiveInt = 50
+    world_refit_updates: Steps = 7000  # per round
+    cloning_updates: OptionalSteps = 0  # of the policy head alone, after each fit of the world
+    frames: int = Field(default=30000, ge=1, le=1_000_000)
+    evaluation_episodes: Episodes = 10  # after each fit of the world
+    test_episodes: Episodes = 50
 
 
 WIDE_PLANNER = PlannerConfig(
@@ -116,7 +124,8 @@ def model_config(
     planner = WIDE_PLANNER if action.stop == "zero" and action.size <= MOST_SEARCHED_AXES else NEAR_PLANNER
     if frame_stack > 1:
         heads = {"frame_head": (READER_WIDTH, READER_WIDTH, state_size), "head": (WIDTH, WIDTH)}
-        encoder, planner = encoder.model_copy(update=heads), TORQUE_PLANNER
+        encoder = encoder.model_copy(update=heads)
+        planner = TORQUE_PLANNER
     kind: Kind = "modem" if observation.state_is_input else "tdmpc"
     return ModelConfig(
         task=task,

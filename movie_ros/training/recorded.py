@@ -23,7 +23,7 @@ from movie_ros.training.recipe import RecordedRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
 from movie_ros.training.views import augmented
-from movie_ros.training.world import MIN_SPREAD, Lessons, StateModel, fit_world
+from movie_ros.training.world import MIN_SPREAD, StateModel, WorldData, fit_world
 
 LATER_STEPS = 8
 FAILURE_WEIGHT = 0.05  # how much of a poor episode is copied
@@ -59,7 +59,8 @@ def train(
     def padded(rows: Sequence[object]) -> Tensor:
         return pad_sequence([torch.as_tensor(row) for row in rows], batch_first=True)
 
-    rewards, actions = padded([one.marked_rewards() for one in episodes]), padded([one.actions for one in episodes])
+    rewards = padded([one.marked_rewards() for one in episodes])
+    actions = padded([one.actions for one in episodes])
     data = {
         "states": padded(readings.split(lengths)),
         "robot_states": padded([episode.robot_states for episode in episodes]),
@@ -68,11 +69,11 @@ def train(
         # The planner's settings suit rewards of about this size.
         "rewards": rewards / (rewards.max() - rewards.min()).clamp(min=1e-6),
     }
-    lessons = Lessons(data, padded([torch.ones(length - 1) for length in lengths]), worth, misreading_std)
+    world_data = WorldData(data, padded([torch.ones(length - 1) for length in lengths]), worth, misreading_std)
     world = stages.network(
         "world",
         lambda: StateModel(config, data),
-        lambda net, progress: fit_world(net, lessons, config, recipe.world_updates, progress),
+        lambda net, progress: fit_world(net, world_data, config, recipe.world_updates, progress),
     )
     model = Model(config, reader.chained(world.deployed_encoder()), world.deployed())
     return prepared(model, footage, episodes, recipe, stages, sibling) if recipe.prepare else model
@@ -91,8 +92,10 @@ def _worth_copying(episodes: Sequence[Episode]) -> Tensor:
 
 def _foretold(episode: Episode) -> Tensor:
     """(frames, numbers). The robot's present state comes first."""
-    now, last = np.arange(len(episode.images)), len(episode.actions)
-    later, states = (now + LATER_STEPS).clip(max=last), episode.robot_states
+    now = np.arange(len(episode.images))
+    last = len(episode.actions)
+    later = (now + LATER_STEPS).clip(max=last)
+    states = episode.robot_states
     actions = np.vstack([episode.actions, episode.actions[-1]])
     rewards = episode.marked_rewards()[(now - 1).clip(0), None]
     columns = states, states[later] - states, states[last] - states, actions, actions[later], rewards

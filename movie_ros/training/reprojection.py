@@ -16,8 +16,10 @@ from movie_ros.training.geometry import AZIMUTH, FLAT_M, ROLL, Cameras, WorkSurf
 # The largest moves that the localiser learns to undo in one go, by the columns of `geometry`.
 WARM_RANGE = torch.cat([torch.tensor([45.0, 20, 20, 8, 8]).deg2rad(), torch.tensor([0.33, 0.25])])
 # How far around the scene the encoder learns to bear the lean.
-FAR_AZIMUTH_RAD, FAR_ROLL_RAD, FAR_SHARE = 1.6, 0.8, 0.35
-MAX_THICKNESS_M = 0.04
+FAR_AZIMUTH_RAD = 1.6
+FAR_ROLL_RAD = 0.8
+FAR_SHARE = 0.35
+MAX_THICKNESS_M = 0.04  # a guess at how deep a tool or a small object is behind its front face
 COPIES = 4
 PAINTED_LEVELS = 24  # out of 255, and far above the sensor's noise
 
@@ -45,10 +47,12 @@ def relit(images: Tensor) -> Tensor:
 class Footage:
     """Training-view frames, uint8 (count, height, width, 3). Without depth the scene is taken to be flat."""
 
-    far_share, nearest_pivot = FAR_SHARE, 0.5
+    far_share = FAR_SHARE
+    nearest_pivot = 0.5
 
     def __init__(self, frames: Tensor, surface: WorkSurface | None = None, range_scale: float = 1.0) -> None:
-        self.frames, self._range_scale = frames, range_scale
+        self.frames = frames
+        self._range_scale = range_scale
         self.marks = torch.zeros(len(frames), 0, 2)  # points in each frame that the encoder's keypoints should find
         self.surface = surface or WorkSurface.assumed(frames[spread(len(frames))])
 
@@ -95,7 +99,8 @@ class DepthFootage(Footage):
         return torch.maximum(raised.view(len(index), 1, *self.frames.shape[1:3]), self._painted(self.frames[index]))
 
     def layered_from(self, index: Tensor, cameras: Cameras) -> Tensor:
-        frames, depths_m = self.frames[index], self._depths_m[index].float()
+        frames = self.frames[index]
+        depths_m = self._depths_m[index].float()
         heights_m = self.surface.heights_m(depths_m)
         raised = heights_m > FLAT_M
         flat = torch.where(raised.view(*frames.shape[:3], 1), self._bare, frames)
@@ -127,6 +132,7 @@ class DepthFootage(Footage):
 
 
 def spread(count: int) -> Tensor:
+    """The indices of up to 600 frames, evenly spaced among `count`."""
     return torch.linspace(0, count - 1, min(count, 600)).long()
 
 
@@ -147,7 +153,8 @@ def _splat(images: Tensor, sample: Tensor, x: Tensor, y: Tensor, distance_m: Ten
     """Paint (copies, points) into `images`, nearest on top. Copies are spread within a pixel to close holes."""
     count, _, height, width = images.shape
     spread_x, spread_y = 0.2 * torch.tensor([[-1, 1, 1, -1], [-1, 1, -1, 1]])[..., None]
-    column, row = ((x + 1) * (width / 2) + spread_x).floor(), ((y + 1) * (height / 2) + spread_y).floor()
+    column = ((x + 1) * (width / 2) + spread_x).floor()
+    row = ((y + 1) * (height / 2) + spread_y).floor()
     visible = (column >= 0) & (column < width) & (row >= 0) & (row < height) & (distance_m > 0.05)
     target = (sample * (height * width) + (row * width + column).long()) * visible
     # Nearness in the high bits and the point's number in the low ones: one max finds the winner.

@@ -14,12 +14,14 @@ from torch import Tensor, nn
 
 from movie_ros.core.errors import ConfigError
 from movie_ros.core.files import write_atomically
+from movie_ros.core.progress import Show
+from movie_ros.model.catalog import REFERENCE_FOLDER, VIEW_FILE
+from movie_ros.model.folder import Model, replace_model
 from movie_ros.model.tensors import tensors_of
 from movie_ros.training.curves import Curves
 from movie_ros.training.optimise import Progress
 
 Network = TypeVar("Network", bound=nn.Module)
-Show = Callable[[str, float, str], None]  # a stage's name, the fraction done, and a note
 CPU_S = "_cpu_s"
 POINTS_PER_CURVE = 50
 
@@ -28,13 +30,25 @@ def _note(measures: Mapping[str, float]) -> str:
     return ", ".join(f"{name} {value:.3g}" for name, value in measures.items())
 
 
+def read_stage(path: Path) -> dict[str, Tensor]:
+    try:
+        return safetensors.torch.load(path.read_bytes())
+    except safetensors.SafetensorError as error:
+        raise ConfigError(f"{path} is damaged ({error}). Delete it, and that work is done again.") from None
+
+
 class Stages:
     """Each stage is seeded by its name, so a resumed training gives the same model as an unbroken one."""
 
     def __init__(self, out: Path, seed: int, identity: Mapping[str, object], show: Show, device: str = "cpu") -> None:
-        self.folder, self.seed, self.device, self._show = out / "unfinished", seed, device, show
+        self.folder = out / "unfinished"
+        self.seed = seed
+        self.device = device
+        self._show = show
+        self._out = out
         self.cpu_s = 0.0
-        marker, content = self.folder / "training.json", json.dumps({"seed": seed, **identity}).encode()
+        marker = self.folder / "training.json"
+        content = json.dumps({"seed": seed, **identity}).encode()
         resuming = marker.exists()
         if resuming and marker.read_bytes() != content and any(self.folder.glob("*.safetensors")):
             raise ConfigError(
@@ -45,8 +59,12 @@ class Stages:
         self._points: dict[str, int] = {}
         self._latest = ""
 
-    def finish(self) -> None:
+    def deliver(self, model: Model) -> None:
+        """Put it in the output folder, with the view and the reference that were saved in `folder`, and finish."""
+        staged = [self.folder / VIEW_FILE, *(self.folder / REFERENCE_FOLDER).glob("*")]
+        companions = {self._out / path.relative_to(self.folder): path.read_bytes() for path in staged}
         self._curves.draw()
+        replace_model(model, self._out, companions)
         shutil.rmtree(self.folder)
 
     def begin(self, name: str) -> Progress:
@@ -73,6 +91,7 @@ class Stages:
         self._curves.draw()
 
     def tensors(self, name: str, make: Callable[[Progress], dict[str, Tensor]]) -> dict[str, Tensor]:
+        """What `make` gives, or gave before a kill."""
         path = self.folder / f"{name.replace(' ', '_')}.safetensors"
         if not path.exists():
             started_s = time.process_time()
@@ -80,7 +99,7 @@ class Stages:
             write_atomically(
                 path, safetensors.torch.save({**made, CPU_S: torch.tensor(time.process_time() - started_s)})
             )
-        tensors = safetensors.torch.load(path.read_bytes())
+        tensors = read_stage(path)
         self.cpu_s += tensors.pop(CPU_S).item()
         return tensors
 

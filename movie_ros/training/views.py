@@ -16,8 +16,8 @@ from movie_ros.training.planar import PlanarFootage
 from movie_ros.training.recipe import FastRecipe, RecordedRecipe
 from movie_ros.training.reprojection import DepthFootage, Footage, relit
 
-UNMOVED_SHARE = 3 / 16
-ECHOED_BATCHES = 48
+UNMOVED_SHARE = 3 / 16  # of a batch, so that the training view itself stays familiar
+CACHED_BATCHES = 48
 
 
 class Views(NamedTuple):
@@ -31,12 +31,15 @@ ViewsOf = Callable[[Tensor], Views]
 
 
 def film(env: TeachingEnvironment, snapshots: Tensor, progress: Progress, recipe: FastRecipe) -> Footage:
-    shape, marks = env.observation_spec.frame_shape, []
+    """A frame and a depth image of each of the (frames, size) `snapshots`."""
+    shape = env.observation_spec.frame_shape
+    marks = []
     frames = torch.empty((len(snapshots), *shape), dtype=torch.uint8)
     depths_m = torch.empty((len(snapshots), *shape[:2]), dtype=torch.float16)
     for index, snapshot in enumerate(snapshots.numpy()):
         env.restore(snapshot)
-        frames[index], depths_m[index] = torch.from_numpy(env.frame()), torch.from_numpy(env.depth_m().copy())
+        frames[index] = torch.from_numpy(env.frame())
+        depths_m[index] = torch.from_numpy(env.depth_m().copy())
         marks.append(env.marks())
         progress((index + 1) / len(snapshots), {})
     footage = (PlanarFootage if recipe.planar else DepthFootage)(frames, depths_m, env.fov_deg, recipe.camera_range)
@@ -64,21 +67,24 @@ def jittered_batch(footage: Footage, index: Tensor) -> Views:
 
 
 def augmented(footage: Footage, recipe: RecordedRecipe, index: Tensor) -> Views:
+    """Views of the footage's frames `index`, as the recipe trains on them."""
     return (
         rectified_batch(footage, index, recipe.leftover_warp_std) if recipe.prepare else jittered_batch(footage, index)
     )
 
 
-class Echo:
+class ViewCache:
     """Imagining a view costs nearly as much as learning from it, so each is shown a few times, well apart."""
 
     def __init__(self, views_of: ViewsOf, frame_count: int, showings: int) -> None:
-        self._views_of, self._frame_count, self._showings = views_of, frame_count, showings
+        self._views_of = views_of
+        self._frame_count = frame_count
+        self._showings = showings
         self._waiting: list[Tensor] = []
 
     def __call__(self, count: int) -> Views:
         if not self._waiting:
-            index = torch.randint(self._frame_count, (ECHOED_BATCHES if self._showings > 1 else 1, count))
+            index = torch.randint(self._frame_count, (CACHED_BATCHES if self._showings > 1 else 1, count))
             self._views = [torch.cat(column) for column in zip(*map(self._views_of, index), strict=True)]
             orders = (torch.randperm(index.numel()) for _ in range(self._showings))
             self._waiting = [part for order in orders for part in order.split(count)]

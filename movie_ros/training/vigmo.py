@@ -11,10 +11,13 @@ from torch import Tensor, nn
 
 from movie_ros.camera.pictures import PICTURE_SUFFIXES, files_in, read_square
 from movie_ros.core.environment import Frame
+from movie_ros.core.errors import tell_user
 from movie_ros.model.layers import to_images
 from movie_ros.training.recipe import VigmoRecipe
 
-OVERLAY_PX, OVERLAY_COUNT, LEAVES = 84, 2000, 120
+OVERLAY_PX = 84
+OVERLAY_COUNT = 2000
+LEAVES = 120
 REPLACED_SHARE = 0.5
 
 
@@ -60,6 +63,8 @@ def _overlays_of(folder: str) -> Tensor:
     if not folder:
         return torch.from_numpy(np.stack(_drawn_overlays()))
     files = files_in(Path(folder), PICTURE_SUFFIXES)
+    if len(files) > OVERLAY_COUNT:
+        tell_user(f"Of the {len(files):,} pictures in {folder}, {OVERLAY_COUNT:,} drawn at random are used.")
     chosen = np.random.default_rng(0).permutation(len(files))[:OVERLAY_COUNT]
     return torch.from_numpy(np.stack([read_square(files[index], OVERLAY_PX) for index in chosen]))
 

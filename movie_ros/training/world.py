@@ -28,8 +28,10 @@ class StateModel(nn.Module):
 
     def __init__(self, config: ModelConfig, data: Experience) -> None:
         super().__init__()
-        backbone, robot_states = config.backbone, data["robot_states"].flatten(0, 1)
-        stack, size = config.observation.frame_stack, data["states"].shape[-1]
+        backbone = config.backbone
+        robot_states = data["robot_states"].flatten(0, 1)
+        stack = config.observation.frame_stack
+        size = data["states"].shape[-1]
         changes = CHANGE_GAIN * torch.eye(stack).diff(dim=0)
         self.register_buffer("mixing", torch.kron(torch.cat([torch.eye(stack)[-1:], changes]), torch.eye(size)))
         self.encoder = mlp(stack * size, backbone.width, backbone.width, backbone.latent_size)
@@ -62,7 +64,7 @@ class StateModel(nn.Module):
 
 
 @dataclass(frozen=True)
-class Lessons:
+class WorldData:
     data: Experience
     step_weights: Tensor  # (episodes, steps); zero where an episode has ended
     cloning_weights: Tensor  # (episodes,)
@@ -83,16 +85,20 @@ def _precision(labels: Tensor) -> Tensor:
     return 0.25 / labels.flatten(0, 1).var(0).clamp(min=0.1**2)
 
 
-def fit_world(model: StateModel, lessons: Lessons, config: ModelConfig, updates: int, progress: Progress) -> None:
+def fit_world(model: StateModel, world_data: WorldData, config: ModelConfig, updates: int, progress: Progress) -> None:
     """TD-MPC's consistency, reward and value losses; the policy head clones the labels."""
-    horizon, world, target = config.planner.horizon, model.world, copy.deepcopy(model).requires_grad_(False)
-    device, weights = model.robot_mean.device, lessons.step_weights
-    data = {name: tensor.to(device) for name, tensor in lessons.data.items()}
+    horizon = config.planner.horizon
+    world = model.world
+    target = copy.deepcopy(model).requires_grad_(False)
+    device = model.robot_mean.device
+    weights = world_data.step_weights
+    data = {name: tensor.to(device) for name, tensor in world_data.data.items()}
     sample = StepSampler(weights[:, : weights.shape[1] - horizon + 1] * (weights[:, horizon - 1 :] > 0))
     decay = STEP_DECAY ** torch.arange(horizon, device=device)[:, None]
     no_noise = torch.zeros(config.action.size, device=device)
     precision = _precision(data["labels"])
-    cloning_weights, misreading_std = lessons.cloning_weights.to(device), lessons.misreading_std.to(device)
+    cloning_weights = world_data.cloning_weights.to(device)
+    misreading_std = world_data.misreading_std.to(device)
     stacked = partial(_stacked, data["states"], config.observation.frame_stack)
 
     def loss() -> Tensor:
@@ -100,7 +106,8 @@ def fit_world(model: StateModel, lessons: Lessons, config: ModelConfig, updates:
             torch._foreach_lerp_(list(target.parameters()), list(model.parameters()), 0.02)
             episode, first = sample(BATCH)
             step = first + torch.arange(horizon)[:, None]
-            actions, rewards = data["actions"][episode, step], data["rewards"][episode, step]
+            actions = data["actions"][episode, step]
+            rewards = data["rewards"][episode, step]
             next_latents = target(stacked(episode, step + 1), data["robot_states"][episode, step + 1])
             next_values = target.world.values(next_latents, world.policy(next_latents, no_noise, 0.0)).mean(0)
             returns = rewards + config.planner.discount * next_values
@@ -124,18 +131,21 @@ def fit_world(model: StateModel, lessons: Lessons, config: ModelConfig, updates:
     minimise(loss, model.parameters(), updates, 1.5e-3, progress)
 
 
-def fit_policy(model: StateModel, lessons: Lessons, config: ModelConfig, updates: int, progress: Progress) -> None:
+def fit_policy(model: StateModel, world_data: WorldData, config: ModelConfig, updates: int, progress: Progress) -> None:
     """More cloning, by the policy head alone, at a small part of the cost."""
-    device, sample = model.robot_mean.device, StepSampler(lessons.step_weights)
-    data = {name: tensor.to(device) for name, tensor in lessons.data.items()}
-    precision, misreading_std = _precision(data["labels"]), lessons.misreading_std.to(device)
+    device = model.robot_mean.device
+    sample = StepSampler(world_data.step_weights)
+    data = {name: tensor.to(device) for name, tensor in world_data.data.items()}
+    precision = _precision(data["labels"])
+    misreading_std = world_data.misreading_std.to(device)
 
     def loss() -> Tensor:
         with torch.no_grad():
             episode, step = sample(2 * BATCH)
             states = _stacked(data["states"], config.observation.frame_stack, episode, step)
             states = misread(states, misreading_std, torch.randn_like(states[:, :1]))
-            latents, labels = model(states, data["robot_states"][episode, step]), data["labels"][episode, step]
+            latents = model(states, data["robot_states"][episode, step])
+            labels = data["labels"][episode, step]
         return (precision * (model.world.policy(latents, torch.zeros_like(labels), 0.0) - labels).square()).mean()
 
     minimise(loss, model.world.policy_head.parameters(), updates, 2e-3, progress)

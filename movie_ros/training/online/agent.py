@@ -14,25 +14,34 @@ from movie_ros.model.tensors import tensors_of
 from movie_ros.training.augment import randomly_shifted
 from movie_ros.training.online.replay import Slices
 
-STEP_DECAY, TARGET_RATE = 0.5, 0.01
+STEP_DECAY = 0.5
+TARGET_RATE = 0.01
 
 
 class Networks(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.encoder, self.world = model.encoder, model.world
+        self.encoder = model.encoder
+        self.world = model.world
+        self.image_dtype = torch.float32  # of the encoder's arithmetic too
 
     def forward(self, stacks: Tensor, states: Tensor) -> Tensor:
         """(time, batch, ...) to latents, each stack shifted at random."""
-        return self.of_images(randomly_shifted(stacks.flatten(0, 1)).unflatten(0, stacks.shape[:2]), states)
+        images = randomly_shifted(stacks.flatten(0, 1), self.image_dtype)
+        return self.of_images(images.unflatten(0, stacks.shape[:2]), states)
 
     def of_images(self, images: Tensor, states: Tensor) -> Tensor:
-        return self.world.latent(self.encoder(images.flatten(0, 1)).unflatten(0, images.shape[:2]), states)
+        """(time, batch, stack, 3, height, width) in [0, 1] to (time, batch, latent size)."""
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=images.dtype == torch.bfloat16):
+            features = self.encoder(images.flatten(0, 1))
+        return self.world.latent(features.float().unflatten(0, images.shape[:2]), states)
 
     def first_latents(self, slices: Slices) -> Tensor:
+        """(batch, latent size), of each slice's first step."""
         return self.forward(slices.stacks[:1], slices.states[:1])[0]
 
     def rollout(self, first: Tensor, actions: Tensor) -> Tensor:
+        """(batch, latent size) and (time, batch, action size) to (time + 1, batch, latent size)."""
         latents = [first]
         for action in actions:
             latents.append(self.world.next(latents[-1], action))
@@ -43,11 +52,13 @@ class Agent(nn.Module, ABC):
     updates: Tensor
     decay: Tensor  # (horizon + 1, 1)
     max_gradient_norm: float
-    encoder_rate_scale, policy_epsilon = 1.0, 1e-8
+    encoder_rate_scale = 1.0
+    policy_epsilon = 1e-8
 
     def __init__(self, config: ModelConfig, rate: float) -> None:
         super().__init__()
-        self.model, self.discount = Model.untrained(config), config.planner.discount
+        self.model = Model.untrained(config)
+        self.discount = config.planner.discount
         self.online = Networks(self.model)
         self.online.apply(self._initialise)
         for head in (self.model.world.reward_head, *self.model.world.value_heads):
@@ -71,6 +82,7 @@ class Agent(nn.Module, ABC):
     def _initialise(layer: nn.Module) -> None: ...
 
     def saved(self) -> dict[str, Tensor]:
+        """Its weights and its optimisers' moments, for `restore`."""
         tensors = tensors_of(self)
         for name, optimiser in self.optimisers.items():
             for index, moments in optimiser.state_dict()["state"].items():

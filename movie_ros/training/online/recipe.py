@@ -3,34 +3,36 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field
 
 from movie_ros.core.environment import Environment
 from movie_ros.core.errors import require_known
 from movie_ros.core.settings import overridden
 from movie_ros.model.config import ModelConfig
-from movie_ros.model.published import PUBLISHED, REDUCED, config_of, published_planner
-from movie_ros.training.recipe import VigmoRecipe
+from movie_ros.model.published import MEDIUM, PUBLISHED, REDUCED, config_of, published_planner
+from movie_ros.training.recipe import Episodes, Rate, Steps, VigmoRecipe
 
-SIZES = {"reduced": REDUCED, "published": PUBLISHED}
+SIZES = {"reduced": REDUCED, "medium": MEDIUM, "published": PUBLISHED}
+MEDIUM_PLANNER = {"horizon": 3, "iterations": 4, "samples": 128, "policy_samples": 8, "elites": 16}
 
 
 class OnlineRecipe(VigmoRecipe):
     """The defaults are TD-MPC's published ones. A step is one decision."""
 
-    steps: PositiveInt = 1_000_000
-    seed_steps: PositiveInt = 5000  # before planning begins; as many updates follow at once
+    steps: Steps = 1_000_000
+    seed_steps: Steps = 5000  # before planning begins; as many updates follow at once
     batch: int = Field(default=256, ge=2, le=4096)
-    rate: PositiveFloat = 3e-4
-    replay_steps: PositiveInt = 1_000_000
-    anneal_steps: PositiveInt = 25_000  # of the planner's horizon and least spread
-    cloning_passes: NonNegativeInt = 2  # MoDem's first phase: updates per demonstrated step
-    evaluate_every_steps: PositiveInt = 10_000
-    evaluation_episodes: PositiveInt = 10
-    test_episodes: PositiveInt = 50
+    rate: Rate = 3e-4
+    bfloat16: bool = False  # for the encoder, if the processor has it
+    replay_steps: Steps = 1_000_000
+    anneal_steps: Steps = 25_000  # of the planner's horizon and least spread
+    cloning_passes: int = Field(default=2, ge=0, le=10_000)  # MoDem's first phase: updates per demonstrated step
+    evaluate_every_steps: Steps = 10_000
+    evaluation_episodes: Episodes = 10
+    test_episodes: Episodes = 50
 
 
-def online_recipe(kind: str, size: str, episode_steps: int, settings: Mapping[str, str] = {}) -> OnlineRecipe:
+def online_recipe(kind: str, size: str, episode_steps: int, settings: Mapping[str, object] = {}) -> OnlineRecipe:
     require_known("size", size, SIZES)
     own = {"vigmo": "full"} if kind == "vigmo" else {}
     return overridden(_defaults(kind, size, episode_steps), {**own, **settings}, "training setting")
@@ -41,6 +43,8 @@ def _defaults(kind: str, size: str, episode_steps: int) -> OnlineRecipe:
         return OnlineRecipe(
             steps=4000, seed_steps=1000, batch=32, rate=1e-3, anneal_steps=2000, evaluate_every_steps=1000
         )
+    if size == "medium":
+        return OnlineRecipe(steps=50_000, seed_steps=2500, batch=48, rate=1e-3, anneal_steps=12_500, bfloat16=True)
     if kind == "modem":
         return OnlineRecipe(steps=100_000)
     return OnlineRecipe() if kind == "tdmpc" else OnlineRecipe(seed_steps=max(1000, 5 * episode_steps))
@@ -49,6 +53,8 @@ def _defaults(kind: str, size: str, episode_steps: int) -> OnlineRecipe:
 def online_config(kind: str, size: str, task: str, env: Environment, least_frames: int = 1) -> ModelConfig:
     kind = "tdmpc2" if kind == "vigmo" else kind
     planner = published_planner(kind, env.action_spec.size, env.episode_steps)
+    if size == "medium":
+        planner = planner.model_copy(update=MEDIUM_PLANNER)
     if size == "reduced":
         fewer = {"horizon": 3, "iterations": 3, "samples": 64, "policy_samples": 4, "elites": 8}
         planner = planner.model_copy(update=fewer | {"discount": min(planner.discount, 0.95)})

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from movie_ros.recording.episodes import Episode
 
-PRIORITY_POWER, CORRECTION_POWER = 0.6, 0.4
+PRIORITY_POWER = 0.6
+CORRECTION_POWER = 0.4
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,11 @@ class Slices:
         return Slices(*(torch.cat(pair, min(pair[0].ndim - 1, 1)) for pair in pairs))
 
 
-class Replay:
+class ReplayBuffer:
     def __init__(self, horizon: int, frame_stack: int, capacity_steps: int, device: str) -> None:
-        self._horizon, self._frame_stack, self._capacity_steps = horizon, frame_stack, capacity_steps
+        self._horizon = horizon
+        self._frame_stack = frame_stack
+        self._capacity_steps = capacity_steps
         self._device = device
         self.episodes: list[Episode] = []
         self.priorities = torch.zeros(0)  # one per slice; while all are equal, sampling is uniform
@@ -44,7 +47,8 @@ class Replay:
         self._first_slices = np.append(self._first_slices, len(self.priorities))
         while len(self.priorities) > self._capacity_steps and len(self.episodes) > 1:
             dropped = self._first_slices[1]
-            self.priorities, self._first_slices = self.priorities[dropped:], self._first_slices[1:] - dropped
+            self.priorities = self.priorities[dropped:]
+            self._first_slices = self._first_slices[1:] - dropped
             del self.episodes[0]
 
     def sample(self, count: int) -> tuple[Slices, Tensor]:
@@ -58,9 +62,11 @@ class Replay:
         return Slices(*(column.to(self._device) for column in (*columns, weights / weights.max()))), index
 
     def _slice(self, owner: int, first: int) -> tuple[np.typing.NDArray[np.generic], ...]:
-        episode, times = self.episodes[owner], first + np.arange(self._horizon + 1)
+        episode = self.episodes[owner]
+        times = first + np.arange(self._horizon + 1)
         last = len(episode.actions)
-        seen, acted = times.clip(max=last), times[:-1].clip(max=last - 1)
+        seen = times.clip(max=last)
+        acted = times[:-1].clip(max=last - 1)
         stacks = episode.images[(seen[:, None] + np.arange(1 - self._frame_stack, 1)).clip(0)]
         rewards = episode.marked_rewards()[acted] * (times[:-1] < last)
         continues = ((times[1:] < last) | (not episode.terminal)).astype(np.float32)

@@ -6,19 +6,24 @@ from torch import Tensor, nn
 from movie_ros.training.online.agent import Agent
 from movie_ros.training.online.replay import Slices
 
-CONSISTENCY_WEIGHT, REWARD_WEIGHT, VALUE_WEIGHT = 2.0, 0.5, 0.1
-MAX_LOSS, POLICY_STD = 1e4, 0.05
+CONSISTENCY_WEIGHT = 2.0
+REWARD_WEIGHT = 0.5
+VALUE_WEIGHT = 0.1
+MAX_LOSS = 1e4  # as published
+POLICY_STD = 0.05
 
 
 class TdMpcAgent(Agent):
     max_gradient_norm = 10.0
 
     def update(self, slices: Slices) -> tuple[dict[str, float], Tensor]:
-        world, decay = self.model.world, self.decay[:-1]
+        world = self.model.world
+        decay = self.decay[:-1]
         with torch.no_grad():
             later = slices.stacks[1:], slices.states[1:]
             # Consistency aims at the target encoder's latents, and the TD target starts from the online one's.
-            aims, seen = self.target(*later), self.online(*later)
+            aims = self.target(*later)
+            seen = self.online(*later)
             next_values = self.target.world.value(seen, self._noisy_policy(seen))
             returns = slices.rewards + self.discount * slices.continues * next_values
         latents = self.online.rollout(self.online.first_latents(slices), slices.actions)
@@ -43,7 +48,8 @@ class TdMpcAgent(Agent):
 
     def clone(self, slices: Slices, optimiser: torch.optim.Optimizer) -> float:
         """MoDem's first phase: the encoder and the policy head copy the demonstrations."""
-        latents, actions = self.online(slices.stacks[:1], slices.states[:1]), slices.actions[:1]
+        latents = self.online(slices.stacks[:1], slices.states[:1])
+        actions = slices.actions[:1]
         misses = self.model.world.policy(latents, torch.zeros_like(actions), 0.0) - actions
         return self._descend(optimiser, misses.square().mean())
 

@@ -12,8 +12,12 @@ from movie_ros.model.config import ModelConfig
 from movie_ros.training.online.agent import Agent
 from movie_ros.training.online.replay import Slices
 
-CONSISTENCY_WEIGHT, REWARD_WEIGHT, VALUE_WEIGHT, ENTROPY_WEIGHT = 20.0, 0.1, 0.1, 1e-4
-VALUE_DROPOUT, SCALE_RATE = 0.01, 0.01
+CONSISTENCY_WEIGHT = 20.0
+REWARD_WEIGHT = 0.1
+VALUE_WEIGHT = 0.1
+ENTROPY_WEIGHT = 1e-4
+VALUE_DROPOUT = 0.01
+SCALE_RATE = 0.01
 
 
 def two_hot(values: Tensor, bins: Tensor) -> Tensor:
@@ -31,7 +35,9 @@ def _drop_while_training(layer: nn.Module, inputs: object, output: Tensor) -> Te
 
 
 class TdMpc2Agent(Agent):
-    max_gradient_norm, encoder_rate_scale, policy_epsilon = 20.0, 0.3, 1e-5
+    max_gradient_norm = 20.0
+    encoder_rate_scale = 0.3
+    policy_epsilon = 1e-5
     value_scale: Tensor
 
     def __init__(self, config: ModelConfig, rate: float) -> None:

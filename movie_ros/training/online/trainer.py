@@ -17,11 +17,12 @@ from movie_ros.recording.episodes import Description, Episode, Policy, read_epis
 from movie_ros.training.acting import measure, planning_policy, random_policy
 from movie_ros.training.online.agent import Agent
 from movie_ros.training.online.recipe import OnlineRecipe
-from movie_ros.training.online.replay import Replay
+from movie_ros.training.online.replay import ReplayBuffer
 from movie_ros.training.online.tdmpc import POLICY_STD, TdMpcAgent
 from movie_ros.training.online.tdmpc2 import TdMpc2Agent
 from movie_ros.training.online.vigmo import VigmoAgent
-from movie_ros.training.stages import Stages
+from movie_ros.training.optimise import has_bfloat16
+from movie_ros.training.stages import Stages, read_stage
 
 SAVE_PERIOD_S = 30.0
 # The planner's least spread at the first step, and the part of `anneal_steps` that it falls over.
@@ -41,12 +42,19 @@ def _agent_of(config: ModelConfig, recipe: OnlineRecipe) -> Agent:
     return VigmoAgent(config, recipe)
 
 
+def _agent_on(device: str, config: ModelConfig, recipe: OnlineRecipe) -> Agent:
+    agent = _agent_of(config, recipe).to(device)
+    if recipe.bfloat16 and has_bfloat16(torch.device(device)):
+        agent.online.image_dtype = agent.target.image_dtype = torch.bfloat16
+    return agent
+
+
 def timed_update_and_step(
     env: Environment, config: ModelConfig, recipe: OnlineRecipe, device: str
 ) -> tuple[float, float]:
     """In seconds, each the second of its kind: the first sets libraries up."""
-    agent = _agent_of(config, recipe).to(device)
-    replay = Replay(config.planner.horizon, config.observation.frame_stack, recipe.replay_steps, device)
+    agent = _agent_on(device, config, recipe)
+    replay = ReplayBuffer(config.planner.horizon, config.observation.frame_stack, recipe.replay_steps, device)
     replay.add(record(env, random_policy(config.action.size, np.random.default_rng(0)), seed=0))
     policy = planning_policy(agent.model, device)
     works = (
@@ -66,21 +74,27 @@ class Trainer:
         stages: Stages,
         demonstrations: Sequence[Episode] = (),
     ) -> None:
-        self._env, self._config, self._recipe, self._stages = env, config, recipe, stages
+        self._env = env
+        self._config = config
+        self._recipe = recipe
+        self._stages = stages
         self._kind = config.backbone.kind
         stages.begin("weights")
-        self._agent = _agent_of(config, recipe).to(stages.device)
+        self._agent = _agent_on(stages.device, config, recipe)
         shape = config.planner.horizon, config.observation.frame_stack, recipe.replay_steps, stages.device
-        self._replay, self._shown = Replay(*shape), Replay(*shape)
+        self._replay = ReplayBuffer(*shape)
+        self._shown = ReplayBuffer(*shape)
         for episode in demonstrations:
             self._shown.add(episode)
         if self._kind == "modem" and not len(self._shown.priorities):
             raise ConfigError(f"MoDem needs demonstrations of at least {config.planner.horizon} steps: give --data.")
-        self._episodes = self._steps = 0
+        self._episodes = 0
+        self._steps = 0
         self._checkpoint = stages.folder / "checkpoint.safetensors"
 
     def train(self) -> Model:
-        recipe, stages = self._recipe, self._stages
+        recipe = self._recipe
+        stages = self._stages
         if self._checkpoint.exists():
             self._restore()
         elif isinstance(self._agent, TdMpcAgent) and self._shown.episodes:
@@ -103,7 +117,8 @@ class Trainer:
         return self._agent.model
 
     def _clone(self, agent: TdMpcAgent) -> None:
-        progress, recipe = self._stages.begin("cloning"), self._recipe
+        progress = self._stages.begin("cloning")
+        recipe = self._recipe
         optimiser = torch.optim.Adam(agent.online.parameters(), recipe.rate)
         updates = recipe.cloning_passes * sum(len(episode.actions) for episode in self._shown.episodes)
         for update in range(1, updates + 1):
@@ -115,16 +130,19 @@ class Trainer:
         episode = record(self._env, self._explorer(seed), seed, delayed=True)
         write_atomically(self._stages.folder / f"{self._episodes}.npz", episode.to_bytes())
         self._replay.add(episode)
-        self._episodes, self._steps = self._episodes + 1, self._steps + len(episode.actions)
+        self._episodes = self._episodes + 1
+        self._steps = self._steps + len(episode.actions)
 
     def _explorer(self, seed: int) -> Policy:
-        planner, rng = self._config.planner, np.random.default_rng([seed, 4])
+        planner = self._config.planner
+        rng = np.random.default_rng([seed, 4])
         if self._steps < self._recipe.seed_steps:
             if self._kind != "modem":
                 return random_policy(self._config.action.size, rng)
             return self._policy(planner.model_copy(update={"iterations": 0, "start_std": POLICY_STD}), rng)
         if self._kind in START_MIN_STD:
-            (start_std, part), annealed = START_MIN_STD[self._kind], self._steps / self._recipe.anneal_steps
+            (start_std, part) = START_MIN_STD[self._kind]
+            annealed = self._steps / self._recipe.anneal_steps
             horizon = int(_between(1, planner.horizon, annealed))
             min_std = _between(start_std, planner.min_std, annealed / part)
             planner = planner.model_copy(update={"horizon": horizon, "min_std": min_std})
@@ -135,7 +153,8 @@ class Trainer:
 
     def _catch_up(self) -> None:
         """One update for each step so far, once seeding is over."""
-        recipe, progress = self._recipe, self._stages.progress("training")
+        recipe = self._recipe
+        progress = self._stages.progress("training")
         if self._steps < min(recipe.seed_steps, recipe.steps):
             return self._stages.progress("seeding")(self._steps / recipe.seed_steps, {})
         if not len(self._replay.priorities):
@@ -145,7 +164,8 @@ class Trainer:
         return None
 
     def _update(self) -> dict[str, float]:
-        batch, shown = self._recipe.batch, 0
+        batch = self._recipe.batch
+        shown = 0
         if self._shown.episodes:
             shown = max(int(batch * _between(*DEMONSTRATION_SHARES, self._steps / self._recipe.anneal_steps / 2)), 1)
         slices, index = self._replay.sample(batch - shown)
@@ -172,10 +192,12 @@ class Trainer:
                 path.unlink()
 
     def _restore(self) -> None:
-        tensors, config = safetensors.torch.load(self._checkpoint.read_bytes()), self._config
+        tensors = read_stage(self._checkpoint)
+        config = self._config
         self._agent.restore(tensors)
         first_kept, self._episodes, self._steps, self._stages.cpu_s = tensors["counts"].tolist()
         description = Description(task=config.task, observation=config.observation, action=config.action)
         for number in range(first_kept, self._episodes):
             self._replay.add(read_episode(self._stages.folder / f"{number}.npz", description))
-        self._replay.priorities, self._shown.priorities = tensors["priorities"], tensors["shown priorities"]
+        self._replay.priorities = tensors["priorities"]
+        self._shown.priorities = tensors["shown priorities"]

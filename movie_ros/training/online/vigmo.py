@@ -14,7 +14,8 @@ from movie_ros.training.vigmo import Contrast, StrongAugmentation, regulariser
 class VigmoAgent(TdMpc2Agent):
     def __init__(self, config: ModelConfig, recipe: OnlineRecipe) -> None:
         super().__init__(config, recipe.rate)
-        self._strong, self._one_draw = StrongAugmentation(recipe), recipe.vigmo == "const_aug"
+        self._strong = StrongAugmentation(recipe)
+        self._one_draw = recipe.vigmo == "const_aug"
         self.contrast = Contrast(config.backbone.latent_size) if recipe.vigmo == "curl" else None
         if self.contrast:
             self.optimisers["model"].add_param_group({"params": self.contrast.parameters()})
@@ -30,7 +31,8 @@ class VigmoAgent(TdMpc2Agent):
         return weak.unflatten(0, (times, count)), self._strong(weak).unflatten(0, (times, count))
 
     def encoded(self, slices: Slices) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
-        (weak, strong), states = self.views(slices.stacks), slices.states
+        (weak, strong) = self.views(slices.stacks)
+        states = slices.states
         half = weak.shape[1] // 2  # slices are drawn at random, so any split is a random one
         with torch.no_grad():
             aims = self.online.of_images(weak, states)

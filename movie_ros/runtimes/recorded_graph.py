@@ -1,5 +1,6 @@
 """Records a function's operations once and replays them over fixed buffers: a CUDA graph."""
 
+import gc
 from collections.abc import Callable, Sequence
 
 import torch
@@ -9,13 +10,15 @@ WARM_UP_CALLS = 3
 Function = Callable[..., Sequence[Tensor]]
 
 
-class Replay:
+class RecordedGraph:
     """The function's Python runs only while recording. Its weights are read where they lie, so change them in place.
 
     A CPU has no such graphs. There a trace stands in, with the same rules, so that the callers can be tested.
     """
 
     def __init__(self, function: Function, example: Sequence[Tensor], device: str) -> None:
+        # A CUDA graph holds only addresses, so this is what keeps the function's weights from being freed.
+        self._function = function
         self._inputs = [tensor.to(device, copy=True) for tensor in example]
         record = _captured if device == "cuda" else _traced
         self._play, self._outputs = record(function, self._inputs)
@@ -36,8 +39,10 @@ def _captured(function: Function, inputs: list[Tensor]) -> tuple[Callable[[], No
         for _ in range(WARM_UP_CALLS):
             function(*inputs)
     torch.cuda.current_stream().wait_stream(side_stream)
+    gc.collect()  # freeing an earlier graph in the middle of a capture would spoil it
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
+    # The outer block restores the stream, which torch does not do after a capture that fails.
+    with torch.cuda.stream(side_stream), torch.cuda.graph(graph):
         outputs = function(*inputs)
     return graph.replay, outputs
 

@@ -9,15 +9,15 @@ from torch import Tensor, nn
 from movie_ros.core.environment import Frame
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model
-from movie_ros.model.onnx import OnnxSession
-from movie_ros.model.replay import Replay
 from movie_ros.model.stn import HomographyStn
+from movie_ros.runtimes.onnx import OnnxSession
+from movie_ros.runtimes.recorded_graph import RecordedGraph
 
 # A stack to its features, on the CPU, and to its newest image after the STN.
-Sight = Callable[[Frame], tuple[Tensor, Tensor]]
+StackEncoder = Callable[[Frame], tuple[Tensor, Tensor]]
 
 
-class _Glance(nn.Module):
+class _EyesOnOneStack(nn.Module):
     def __init__(self, eyes: Eyes, *, recorded: bool) -> None:
         super().__init__()
         self.eyes = eyes
@@ -34,34 +34,36 @@ def blank_stack(model: Model) -> Frame:
     return np.zeros((spec.frame_stack, *spec.frame_shape), np.uint8)
 
 
-def torch_sight(eyes: Eyes, device: str) -> Sight:
-    glance = _Glance(eyes, recorded=False)
+def eager_encoder(eyes: Eyes, device: str) -> StackEncoder:
+    network = _EyesOnOneStack(eyes, recorded=False)
 
     @torch.inference_mode()
-    def look(stack: Frame) -> tuple[Tensor, Tensor]:
-        features, image = glance(torch.from_numpy(stack).to(device))
+    def encode(stack: Frame) -> tuple[Tensor, Tensor]:
+        features, image = network(torch.from_numpy(stack).to(device))
         return features.cpu(), image
 
-    return look
+    return encode
 
 
-def graph_sight(eyes: Eyes, model: Model, device: str) -> Sight:
-    replay = Replay(_Glance(eyes, recorded=True), [torch.from_numpy(blank_stack(model))], device)
+def graph_encoder(eyes: Eyes, model: Model, device: str) -> StackEncoder:
+    replay = RecordedGraph(_EyesOnOneStack(eyes, recorded=True), [torch.from_numpy(blank_stack(model))], device)
 
-    def look(stack: Frame) -> tuple[Tensor, Tensor]:
+    def encode(stack: Frame) -> tuple[Tensor, Tensor]:
         features, image = replay(torch.from_numpy(stack))
         return features.cpu(), image
 
-    return look
+    return encode
 
 
-def onnx_sight(eyes: Eyes, model: Model) -> Sight:
+def onnx_encoder(eyes: Eyes, model: Model) -> StackEncoder:
     """On one frame, torch spends most of its time between operations."""
     example = {"stack": blank_stack(model)}
-    session = OnnxSession(_Glance(eyes, recorded=True), example, "cpu", model.config.backbone, live_weights=True)
+    session = OnnxSession(
+        _EyesOnOneStack(eyes, recorded=True), example, "cpu", model.config.backbone, live_weights=True
+    )
 
-    def look(stack: Frame) -> tuple[Tensor, Tensor]:
+    def encode(stack: Frame) -> tuple[Tensor, Tensor]:
         features, image = map(torch.from_numpy, session({"stack": stack}))
         return features, image
 
-    return look
+    return encode

@@ -88,7 +88,8 @@ def _session(graph: bytes, device: str, precision: str) -> Any:
     import onnxruntime
     from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
-    provider, advice = PROVIDERS[device], "Install the [gpu] extra, or use another back end."
+    provider = PROVIDERS[device]
+    advice = "Install the [gpu] extra, or use another back end."
     if provider not in onnxruntime.get_available_providers():
         raise ConfigError(f"This ONNX Runtime was built without {device!r}. {advice}")
     options = onnxruntime.SessionOptions()
@@ -101,7 +102,10 @@ def _session(graph: bytes, device: str, precision: str) -> Any:
         raise ConfigError(f"ONNX Runtime refuses this graph on {device!r}: {error} Use another back end.") from None
     # A provider that fails to load is replaced by the CPU without an error.
     if provider not in session.get_providers():
-        raise ConfigError(f"ONNX Runtime could not load its {device!r} libraries. {advice}")
+        raise ConfigError(
+            f"ONNX Runtime could not load its {device!r} libraries. It borrows torch's, so it must be built for "
+            f"CUDA {torch.version.cuda} too. {advice}"
+        )
     return session
 
 
@@ -132,6 +136,6 @@ def traced(
         graph = Path(file.name).read_bytes()
     if precision != "int8":
         return graph
-    from movie_ros.model.int8 import with_int8_layers
+    from movie_ros.runtimes.int8 import with_int8_layers
 
     return with_int8_layers(graph)

@@ -1,10 +1,12 @@
 """A convolution of stride 2 whose gradient reaches an image quickly."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from movie_ros.model.encoder import ImageEncoder
 
 
 class _Halving(torch.autograd.Function):
@@ -21,7 +23,8 @@ class _Halving(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        (images, weight), padding = ctx.saved_tensors, ctx.padding
+        (images, weight) = ctx.saved_tensors
+        padding = ctx.padding
         gradient = gradients[0].contiguous(memory_format=torch.channels_last)
         wanted = [False, *ctx.needs_input_grad[1:3]]
         _, to_weight, to_bias = torch.ops.aten.convolution_backward(
@@ -40,10 +43,25 @@ class _Halving(torch.autograd.Function):
         return spread, to_weight, to_bias, None
 
 
-def convolved(convolution: nn.Conv2d, images: Tensor) -> Tensor:
-    result: Tensor
-    if images.requires_grad and images.is_cpu and convolution.stride == (2, 2):
-        result = _Halving.apply(images, convolution.weight, convolution.bias, convolution.padding[0])  # type: ignore[no-untyped-call]
-    else:
-        result = convolution(images)
-    return result
+class _HalvingConvolution(nn.Conv2d):
+    def forward(self, input: Tensor) -> Tensor:
+        if not (input.requires_grad and input.is_cpu):
+            return super().forward(input)
+        result: Tensor = _Halving.apply(input, self.weight, self.bias, self.padding[0])  # type: ignore[no-untyped-call]
+        return result
+
+
+def with_quick_gradient(convolution: nn.Conv2d) -> nn.Conv2d:
+    """An equal square convolution that shares its parameters, or itself if its stride is not 2."""
+    if convolution.stride != (2, 2):
+        return convolution
+    sizes = convolution.in_channels, convolution.out_channels, convolution.kernel_size[0]
+    quick = _HalvingConvolution(*sizes, stride=2, padding=int(convolution.padding[0]), device="meta")
+    quick.weight = convolution.weight
+    quick.bias = convolution.bias
+    return quick
+
+
+def speed_up_image_gradient(encoder: ImageEncoder) -> None:
+    """For an encoder that is to pass gradients back to an STN. Its weights and their names stay."""
+    encoder.convolutions[0] = with_quick_gradient(cast(nn.Conv2d, encoder.convolutions[0]))

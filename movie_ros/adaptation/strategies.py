@@ -1,0 +1,116 @@
+"""All that differs between `live` on a prepared model, which has a localiser, and on any other."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from movie_ros.adaptation.buffer import Batch, Span
+from movie_ros.adaptation.candidate import WarpMode
+from movie_ros.adaptation.guard import LOST_ABOVE, WAKE_ABOVE
+from movie_ros.adaptation.objective import Objective, PreparedObjective, UnpreparedObjective
+from movie_ros.adaptation.pictures import camera_moves
+from movie_ros.adaptation.settings import LiveSettings
+from movie_ros.adaptation.warm import warm_eyes
+from movie_ros.model.eyes import Eyes
+from movie_ros.model.folder import Model
+from movie_ros.model.layers import to_images
+from movie_ros.model.preparation import Preparation
+
+# What a search tries on a model that has no better guesses. Gradients bridge the gaps.
+TURNS_DEG = (0.0, 20.0, -20.0, 45.0, -45.0, 90.0, -90.0, 180.0)
+ZOOMS = (1.0, 0.8)
+
+
+class Strategy(ABC):
+    span_steps: int  # over which the dynamics predicts
+    warp_modes: tuple[WarpMode, ...]  # one trainee for each; the first is published at the start
+    recovering_above: float  # the loss above which the status withholds its all-clear
+    initial_eyes: Eyes
+    objective: Objective
+    starts: Tensor  # (count, 3, 3): homographies of far-away views, for the search
+
+    @abstractmethod
+    def refined(self, start: Tensor, batch: Batch) -> Tensor:
+        """A better (3, 3) homography than `start` for these frames, found with no gradient."""
+
+    @abstractmethod
+    def ends_search(self, loss: float) -> bool:
+        """Whether a start with this loss is good enough to try no others."""
+
+    @abstractmethod
+    def cannot_follow(self, spans: Sequence[Span]) -> bool:
+        """Whether the camera moved during these spans in a way that no warp of this strategy undoes."""
+
+    @abstractmethod
+    def view_shifted(self, *, measured: bool, adapted: bool) -> bool:
+        """From whether a shift was `measured` in the picture, and whether `adapted` eyes have beaten the originals."""
+
+
+class Prepared(Strategy):
+    span_steps = 4  # one step moves the tool about as far as the encoder errs; over four the motion stands out
+    warp_modes = ("following", "fixed")
+    recovering_above = LOST_ABOVE
+
+    def __init__(self, model: Model, preparation: Preparation, settings: LiveSettings, device: str) -> None:
+        self._preparation = copy.deepcopy(preparation).requires_grad_(False).to(device)
+        self.objective = PreparedObjective(model.world, self._preparation, settings, device)
+        self.initial_eyes = warm_eyes(model).to(device)
+        self.starts = self._preparation.starts
+
+    def refined(self, start: Tensor, batch: Batch) -> Tensor:
+        """Where the localiser goes from `start` on most of the frames."""
+        images = to_images(batch.stacks[::2, -1])  # half of them are enough for a median
+        return torch.median(self._preparation.localiser(images, start[None]), 0).values
+
+    def ends_search(self, loss: float) -> bool:
+        return loss < LOST_ABOVE
+
+    def cannot_follow(self, spans: Sequence[Span]) -> bool:
+        return False
+
+    def view_shifted(self, *, measured: bool, adapted: bool) -> bool:
+        return measured
+
+
+class Unprepared(Strategy):
+    span_steps = 12  # a plainly trained encoder errs far more
+    warp_modes = ("fixed",)
+    recovering_above = WAKE_ABOVE
+
+    def __init__(self, model: Model, settings: LiveSettings, device: str) -> None:
+        self.objective = UnpreparedObjective(model.world, settings, device)
+        self.initial_eyes = Eyes(model, "fixed").to(device)
+        self.starts = _turns_and_zooms().to(device)
+
+    def refined(self, start: Tensor, batch: Batch) -> Tensor:
+        return start
+
+    def ends_search(self, loss: float) -> bool:
+        """With no localiser to come close first, a start that is merely not lost is not good enough."""
+        return False
+
+    def cannot_follow(self, spans: Sequence[Span]) -> bool:
+        """A warp that is learned for a moving camera can lower the loss and still misplace a goal."""
+        return camera_moves(spans)
+
+    def view_shifted(self, *, measured: bool, adapted: bool) -> bool:
+        """Only a corrector measures such a model's view."""
+        return measured or adapted
+
+
+def strategy_for(model: Model, settings: LiveSettings, device: str) -> Strategy:
+    if model.preparation:
+        return Prepared(model, model.preparation, settings, device)
+    return Unprepared(model, settings, device)
+
+
+def _turns_and_zooms() -> Tensor:
+    turn_rad, zoom = torch.cartesian_prod(torch.tensor(TURNS_DEG).deg2rad(), torch.tensor(ZOOMS)).T
+    cos = zoom * turn_rad.cos()
+    sin = zoom * turn_rad.sin()
+    zero = torch.zeros_like(zoom)
+    one = torch.ones_like(zoom)
+    return torch.stack([cos, -sin, zero, sin, cos, zero, zero, zero, one], -1).view(-1, 3, 3)

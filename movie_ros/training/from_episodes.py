@@ -1,0 +1,86 @@
+"""`train` and `prepare`: models from a folder of recorded episodes, with no simulator."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from movie_ros.core.paths import user_path
+from movie_ros.core.progress import Show, show_nothing
+from movie_ros.core.settings import overridden
+from movie_ros.model.catalog import model_files
+from movie_ros.model.folder import load_model
+from movie_ros.recording.episodes import describe, read_episodes
+from movie_ros.training import recorded
+from movie_ros.training.carried_reference import reference_of_episodes
+from movie_ros.training.job import Fields, deliver, fingerprint_of, lineage, load_sibling, training_job
+from movie_ros.training.preparing import prepared
+from movie_ros.training.recipe import PreparingRecipe, RecordedRecipe, model_config
+from movie_ros.training.reprojection import Footage
+
+
+def train(
+    data: str | Path,
+    out: str | Path,
+    *,
+    start_from: str | Path | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    overwrite: bool = False,
+    show: Show = show_nothing,
+) -> str:
+    """Train a model on the episodes in `data`, and save it in `out`. After a kill, the same call resumes.
+
+    `settings` are those of `movie-ros train --set`. Returns what there is to say of the model.
+    """
+    data = user_path(data)
+    inputs = model_files(user_path(start_from)) if start_from else []
+    with training_job(out, inputs, seed=seed, device=device, overwrite=overwrite, show=show) as job:
+        recipe = overridden(RecordedRecipe(), settings or {}, "training setting")
+        description = describe(data)
+        config = model_config(description.task, description.observation, description.action)
+        sibling = load_sibling(start_from, config)
+        episodes = read_episodes(data, config.observation, config.action, marked=True)
+
+        how = {"recipe": "recorded", **fingerprint_of(episodes), **lineage(sibling), **recipe.model_dump()}
+        stages = job.stages({"task": config.task, **how})
+        model = recorded.train(episodes, config, recipe, stages, sibling)
+
+        fields: Fields = {"training": job.provenance(how, stages), "score": {}}
+        about_reference = deliver(model, stages, fields, episodes[0].images[0], partial(reference_of_episodes, data))
+    return f"It has no score: recorded episodes cannot test a policy. {about_reference}"
+
+
+def prepare(
+    model: str | Path,
+    data: str | Path,
+    out: str | Path,
+    *,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    overwrite: bool = False,
+    show: Show = show_nothing,
+) -> str:
+    """Save in `out` a copy of `model` with what `live` and `warm` need, made from the episodes in `data`.
+
+    `settings` are those of `movie-ros prepare --set`. Returns what there is to say of the model.
+    """
+    data = user_path(data)
+    recipe = overridden(PreparingRecipe(), settings or {}, "setting")
+    original = load_model(model)
+    inputs = model_files(user_path(model))
+    with training_job(out, inputs, seed=seed, device=device, overwrite=overwrite, show=show) as job:
+        episodes = read_episodes(data, original.config.observation, original.config.action, marked=False)
+        frames = torch.from_numpy(np.concatenate([episode.images for episode in episodes]))
+        footage = Footage(frames, None, recipe.camera_range)
+
+        how = fingerprint_of(episodes) | recipe.model_dump()
+        stages = job.stages({"model": original.base_hash(), **how})
+        made = prepared(original, footage, episodes, recipe, stages)
+
+        fields: Fields = {"training": original.config.training | {"prepared": job.provenance(how, stages)}}
+        return deliver(made, stages, fields, episodes[0].images[0], partial(reference_of_episodes, data))
