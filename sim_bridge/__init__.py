@@ -5,8 +5,24 @@ from typing import TYPE_CHECKING
 from movie_ros.core.exports import lazy_attributes
 
 if TYPE_CHECKING:
+    from movie_ros.recording.results import RunResult
     from sim_bridge.evaluation import evaluate
-    from sim_bridge.shifts.base import Shift
+    from sim_bridge.shifts.base import Moment, Prop, Shift
+    from sim_bridge.shifts.look import Look
+    from sim_bridge.shifts.view import View
+    from sim_bridge.training import train
 
-__all__ = ["Shift", "evaluate"]
-__getattr__ = lazy_attributes(__name__, {"Shift": "shifts.base", "evaluate": "evaluation"})
+__all__ = ["Look", "Moment", "Prop", "RunResult", "Shift", "View", "evaluate", "train"]
+__getattr__ = lazy_attributes(
+    __name__,
+    {
+        "Look": "sim_bridge.shifts.look",
+        "Moment": "sim_bridge.shifts.base",
+        "Prop": "sim_bridge.shifts.base",
+        "RunResult": "movie_ros.recording.results",
+        "Shift": "sim_bridge.shifts.base",
+        "View": "sim_bridge.shifts.view",
+        "evaluate": "sim_bridge.evaluation",
+        "train": "sim_bridge.training",
+    },
+)

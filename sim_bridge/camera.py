@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from movie_ros.core.environment import Frame
-from sim_bridge.dresser import Dresser
+from sim_bridge.look_renderer import LookRenderer
 from sim_bridge.shifts.base import Prop
 from sim_bridge.shifts.look import Look
 from sim_bridge.shifts.view import View
@@ -20,23 +20,18 @@ def with_sensor_noise(frame: Frame, rng: np.random.Generator) -> Frame:
 
 class SceneCamera:
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, name: str, robot_geoms: NDArray[np.bool_]) -> None:
-        self._model, self._data, self._name = model, data, name
-        self._dresser = Dresser(model, robot_geoms)
+        self._model = model
+        self._data = data
+        self._name = name
+        self._look_renderer = LookRenderer(model, robot_geoms)
         self._renderers: dict[tuple[int, int], mujoco.Renderer] = {}
 
     def capture(self, view: View, size_px: tuple[int, int], props: list[Prop], look: Look) -> Frame:
-        renderer = self._staged(view, size_px)
-        scene = renderer.scene
-        for prop in props[: scene.maxgeom - scene.ngeom]:
-            size, position, rgba = np.array(prop.half_size_m), np.array(prop.position_m), np.array([*prop.rgb, 1], "f")
-            mujoco.mjv_initGeom(
-                scene.geoms[scene.ngeom], mujoco.mjtGeom.mjGEOM_BOX, size, position, np.eye(3).ravel(), rgba
-            )
-            scene.ngeom += 1
-        return self._dresser.render(renderer, look, view)
+        return self._look_renderer.render(self._staged(view, size_px, props), look, view)
 
-    def depth_m(self, view: View, size_px: tuple[int, int]) -> NDArray[np.float32]:
-        renderer = self._staged(view, size_px)
+    def depth_m(self, view: View, size_px: tuple[int, int], props: list[Prop]) -> NDArray[np.float32]:
+        """(height, width), along the optical axis."""
+        renderer = self._staged(view, size_px, props)
         renderer.enable_depth_rendering()
         depth_m = renderer.render()
         renderer.disable_depth_rendering()
@@ -46,15 +41,25 @@ class SceneCamera:
         while self._renderers:
             self._renderers.popitem()[1].close()
 
-    def _staged(self, view: View, size_px: tuple[int, int]) -> "mujoco.Renderer":
+    def _staged(self, view: View, size_px: tuple[int, int], props: list[Prop]) -> "mujoco.Renderer":
         if size_px not in self._renderers:
             self._model.vis.global_.offheight, self._model.vis.global_.offwidth = size_px
             self._renderers[size_px] = mujoco.Renderer(self._model, *size_px, max_geom=200)
         camera = self._model.camera(self._name)
-        camera.pos[:], camera.fovy[:] = view.position_m, view.fov_deg
+        camera.pos[:] = view.position_m
+        camera.fovy[:] = view.fov_deg
         mujoco.mju_mat2Quat(camera.quat, view.rotation.ravel())
         mujoco.mj_camlight(self._model, self._data)
         renderer = self._renderers[size_px]
         renderer.update_scene(self._data, camera.id)
-        renderer.scene.flags[[mujoco.mjtRndFlag.mjRND_SHADOW.value, mujoco.mjtRndFlag.mjRND_REFLECTION.value]] = 0
+        scene = renderer.scene
+        scene.flags[[mujoco.mjtRndFlag.mjRND_SHADOW.value, mujoco.mjtRndFlag.mjRND_REFLECTION.value]] = 0
+        for prop in props[: scene.maxgeom - scene.ngeom]:
+            size = np.array(prop.half_size_m)
+            position = np.array(prop.position_m)
+            rgba = np.array([*prop.rgb, 1], "f")
+            mujoco.mjv_initGeom(
+                scene.geoms[scene.ngeom], mujoco.mjtGeom.mjGEOM_BOX, size, position, np.eye(3).ravel(), rgba
+            )
+            scene.ngeom += 1
         return renderer

@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from movie_ros.core.environment import Frame
 from movie_ros.core.errors import ConfigError, look_up
 from movie_ros.core.plugins import is_plugin, load_plugin
@@ -14,6 +17,8 @@ from sim_bridge.shifts.base import Moment, Prop, Shift
 from sim_bridge.shifts.look import Look
 from sim_bridge.shifts.view import View
 
+DEMO_KNOCK = "pose:azimuth_deg=40,roll_deg=70"
+FOUR_SHIFTS = ("novel", "moving", "shaking", "fov")  # MoVie's
 SHIFTS: dict[str, Shift] = {
     "none": Shift(),
     "novel": moves.Novel(),
@@ -53,6 +58,11 @@ class NamedShift(Shift):
             frame = part.paint(frame, moment)
         return frame
 
+    def block(self, depth_m: NDArray[np.float32], moment: Moment) -> NDArray[np.float32]:
+        for part in self.parts:
+            depth_m = part.block(depth_m, moment)
+        return depth_m
+
 
 def parse_shift(text: str, *, plugins: bool = True) -> NamedShift:
     """Without `plugins`, the text can neither import code nor read files."""
@@ -70,7 +80,8 @@ def _parse_part(text: str, plugins: bool) -> Shift:
             raise ConfigError(f"A folder of videos can be named only at the start. Use {name} by itself.")
         return video.from_folder(Path(folder))
     if not (plugins and is_plugin(text)):
-        return look_up("shift", text, SHIFTS, also="pose:azimuth_deg=30,..." + " or module:Class" * plugins)
+        other_forms = "pose:azimuth_deg=30,... or module:Class" if plugins else "pose:azimuth_deg=30,..."
+        return look_up("shift", text, SHIFTS, also=other_forms)
     if not issubclass(plugin := load_plugin("shift", text), Shift):
         raise ConfigError(f"The shift {text!r} must be a sim_bridge.Shift.")
     return plugin()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from movie_ros.core.environment import Frame
 from sim_bridge.shifts.look import Look
@@ -45,3 +46,7 @@ class Shift:
     def paint(self, frame: Frame, moment: Moment) -> Frame:
         """Change the rendered picture, before sensor noise."""
         return frame
+
+    def block(self, depth_m: NDArray[np.float32], moment: Moment) -> NDArray[np.float32]:
+        """Put into the depth image whatever `paint` puts before the camera."""
+        return depth_m

@@ -1,9 +1,12 @@
 """Changes to the picture that leave the camera where it is, and that adaptation must not mistake for a move."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from movie_ros.core.environment import Frame
 from sim_bridge.shifts.base import Moment, Prop, Shift
+
+OCCLUDER_DEPTH_M = 0.3
 
 
 class Occluder(Shift):
@@ -11,10 +14,17 @@ class Occluder(Shift):
 
     def paint(self, frame: Frame, moment: Moment) -> Frame:
         rng = moment.episode_rng()
-        right_edge = (moment.step - rng.integers(20)) / 15
-        across = (np.arange(frame.shape[1]) + 0.5) / frame.shape[1]
-        hidden = (across < right_edge) & (across > right_edge - 1 / 3)
+        hidden = self._hidden_columns(frame.shape[1], moment.step, rng)
         return np.where(hidden[:, None], rng.integers(30, 130, 3, np.uint8), frame)
+
+    def block(self, depth_m: NDArray[np.float32], moment: Moment) -> NDArray[np.float32]:
+        hidden = self._hidden_columns(depth_m.shape[1], moment.step, moment.episode_rng())
+        return np.where(hidden, np.float32(OCCLUDER_DEPTH_M), depth_m)
+
+    def _hidden_columns(self, width_px: int, step: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+        right_edge = (step - rng.integers(20)) / 15
+        across = (np.arange(width_px) + 0.5) / width_px
+        return np.asarray((across < right_edge) & (across > right_edge - 1 / 3))
 
 
 class Clutter(Shift):

@@ -1,9 +1,11 @@
 """Which shift each episode of a run has."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from movie_ros.core.errors import ConfigError
 from sim_bridge.shifts import NamedShift, parse_shift
+from sim_bridge.shifts.appearance import BackgroundVideo
 
 
 class Schedule:
@@ -25,9 +27,15 @@ class Schedule:
     def __iter__(self) -> Iterator[NamedShift]:
         return iter([*self._changes.values(), self._first])
 
+    def files(self) -> list[Path]:
+        """The user's videos and pictures that its shifts show."""
+        parts = (part for shift in self for part in shift.parts if isinstance(part, BackgroundVideo))
+        return [file for part in parts if part.videos for file in part.videos.files]
+
     def hold(self, shift: NamedShift) -> None:
         """From now on, instead of all that was planned."""
-        self._first, self._changes = shift, {}
+        self._first = shift
+        self._changes = {}
 
     def at(self, episode: int) -> NamedShift:
         begun = [start for start in self._changes if start <= episode]

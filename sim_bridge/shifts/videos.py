@@ -11,7 +11,8 @@ from movie_ros.camera.pictures import PICTURE_SUFFIXES, files_in, read_square, s
 from movie_ros.core.environment import Frame
 from movie_ros.core.errors import ConfigError
 
-SIDE_PX, WAVES = 84, 24
+SIDE_PX = 84
+WAVES = 24
 MAX_FRAMES = 500  # of a video; an episode is no longer
 VIDEO_SUFFIXES = (".avi", ".mkv", ".mov", ".mp4", ".webm")
 
@@ -33,7 +34,7 @@ class VideoFolder:
     def __init__(self, folder: Path) -> None:
         files = files_in(folder, (*VIDEO_SUFFIXES, *PICTURE_SUFFIXES))
         self._videos = sorted({file if file.suffix.lower() in VIDEO_SUFFIXES else file.parent for file in files})
-        self._files = files
+        self.files = files
         self._playing: tuple[Path, list[Frame]] | None = None
 
     def frame(self, rng: np.random.Generator, step: int) -> Frame:
@@ -48,7 +49,7 @@ class VideoFolder:
 
     def _frames(self, video: Path) -> Iterator[Frame]:
         if video.is_dir():
-            pictures = (file for file in self._files if file.parent == video and file not in self._videos)
+            pictures = (file for file in self.files if file.parent == video and file not in self._videos)
             yield from (read_square(file, SIDE_PX) for file in pictures)
             return
         capture = cv2.VideoCapture(str(video.resolve()))

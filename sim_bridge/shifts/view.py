@@ -5,10 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from movie_ros.view.spatial.pinhole import Pose, pose_of
+
 
 def _about(axis: int, angle_deg: float) -> NDArray[np.float64]:
-    cos, sin = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
-    first, second = (axis + 1) % 3, (axis + 2) % 3
+    cos = np.cos(np.radians(angle_deg))
+    sin = np.sin(np.radians(angle_deg))
+    first = (axis + 1) % 3
+    second = (axis + 2) % 3
     rotation = np.eye(3)
     rotation[[first, first, second, second], [first, second, first, second]] = cos, -sin, sin, cos
     return rotation
@@ -36,6 +40,11 @@ class View:
     def rotation(self) -> NDArray[np.float64]:
         """Columns are the camera's right, up and backward axes, as MuJoCo has them."""
         return self._orbit @ _about(1, -self.pan_deg) @ _about(0, self.tilt_deg) @ _about(2, self.roll_deg)
+
+    @property
+    def pose(self) -> Pose:
+        """Of its optical frame: right, down and forward."""
+        return pose_of(self.rotation * (1, -1, -1), self.position_m)
 
     @property
     def _orbit(self) -> NDArray[np.float64]:

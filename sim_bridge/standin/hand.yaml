@@ -13,3 +13,4 @@ joints:
   speed_per_s: 50
   acceleration_per_s2: 5000
   slow_per_s: 2
+  lag_s: 0    # the door's policy fails more often for each 10 ms of delay

@@ -5,9 +5,11 @@ import random
 import time
 from collections import deque
 from contextlib import closing
+from typing import cast
 
 import cv2
-from sensor_msgs.msg import Image, JointState
+import numpy as np
+from sensor_msgs.msg import Image
 
 from movie_ros.cell import read_cell
 from movie_ros.core.environment import episode_seed
@@ -15,43 +17,57 @@ from movie_ros.core.errors import ConfigError
 from movie_ros.ros import messages
 from movie_ros.ros.node import ServingNode, Stopping
 from sim_bridge.shifts import parse_shift
-from sim_bridge.standin.bodies import Body, ServoArm, TrajectoryHand
+from sim_bridge.standin.bodies import Arm, Body, Controller, SdkArm, ServoArm, TrajectoryHand
+from sim_bridge.standin.spoiled_pictures import SPOILERS
 from sim_bridge.tasks import make_env
 from sim_bridge.tasks.adroit.hand import AdroitHand
 from sim_bridge.tasks.xarm.cell import XArmCell
 
-SIZE_PX, RENDERED_PX = (640, 480), {"width_px": 112, "height_px": 84}
-FRAME_PERIOD_S, CAMERA_DELAY_S = 1 / 30, 0.06
+SIZE_PX = (640, 480)
+RENDERED_PX = {"width_px": 112, "height_px": 84}
+FRAME_PERIOD_S = 1 / 30
+CAMERA_DELAY_S = 0.06
 MAX_CATCH_UP_S = 0.1
-FAULTS = ("unplug_camera", "freeze_camera", "lose_state")
+FAULTS = ("unplug_camera", "lag_camera_stamps", "lose_state", "freeze_state", "slow_state")
+PICTURE_FAULTS = ("freeze_camera", *SPOILERS)
+CONTROLLER_FAULTS = ("deactivate_controller", "halt_servo")
+SDK_FAULTS = ("pause_arm", "switch_mode", "collide", "break_gripper", "drop_connection")
 FRAME_FAULTS = ("drop_frames", "repeat_frames", "reorder_frames", "jump_camera_clock")
-DROPPED_SHARE, CLOCK_JUMP_NS = 0.3, 3600 * 10**9
+DROPPED_SHARE = 0.3
+STAMP_ERRORS_NS = {"jump_camera_clock": 3600 * 10**9, "lag_camera_stamps": 350_000_000}
 
 
 class StandInNode(ServingNode):
     def __init__(self) -> None:
         super().__init__("standin")
         cv2.setNumThreads(1)
-        task, self._seed = self.parameter("task", "xarm-reach", "The task."), self.parameter("seed", 0, "Of the jobs.")
-        cell, env = read_cell(self.parameter("cell", "", "The cell's YAML file.")), make_env(task)
+        task = self.parameter("task", "xarm-reach", "The task.")
+        self._seed = self.parameter("seed", 0, "Of the jobs.")
+        cell = read_cell(self.parameter("cell", "", "The cell's YAML file."))
+        env = make_env(task)
         knock = parse_shift(self.parameter("shift", "none", "Where standin/knock moves the camera."))
+        controller = cast(Controller, self.parameter("controller", "humble", "Whose laws the robot follows."))
         self._body: Body
-        if isinstance(env, XArmCell) and cell.arm:
-            self._body = ServoArm(self, env)
+        if isinstance(env, XArmCell) and cell.arm and controller == "sdk":
+            self._body = SdkArm(self, env, cell.arm)
+        elif isinstance(env, XArmCell) and cell.arm:
+            self._body = ServoArm(self, env, cell.arm, controller)
         elif isinstance(env, AdroitHand) and cell.joints:
-            self._body = TrajectoryHand(self, env, cell.joints)
+            self._body = TrajectoryHand(self, env, cell.joints, "jazzy" if controller == "jazzy" else "humble")
         else:
             raise ConfigError(
                 f"The stand-in has an `arm` for xArm tasks and `joints` for Adroit's, and no such {task}."
             )
         self._env: XArmCell | AdroitHand = env
         env.observation_spec = env.observation_spec.model_copy(update=RENDERED_PX)
-        self._fault, self._jobs = "", 0
-        self._picture, self._chance = Image(), random.Random(self._seed)
+        self._fault = ""
+        self._jobs = 0
+        self._picture = Image()
+        self._chance = random.Random(self._seed)
+        self._noise = np.random.default_rng(self._seed)
         self._overtaken: Image | None = None
         self._on_the_wire: deque[tuple[float, Image]] = deque()
         self._images = self.create_publisher(Image, cell.camera.source, 2)
-        self._joint_states = self.create_publisher(JointState, "/joint_states", 5)
 
         def knocked() -> str:
             env.shift = knock
@@ -60,7 +76,9 @@ class StandInNode(ServingNode):
         self.offer("standin/knock", knocked)
         self.offer("standin/next_job", self._next_job)
         self.offer("standin/judge", lambda: "solved" if self._env.solved else "unsolved")
-        for fault in (*FAULTS, *FRAME_FAULTS, "mend"):
+        if isinstance(arm := self._body, Arm):
+            self.offer("standin/top_speed", lambda: str(arm.take_top_speed_m_s()))
+        for fault in (*FAULTS, *PICTURE_FAULTS, *CONTROLLER_FAULTS, *SDK_FAULTS, *FRAME_FAULTS, "mend"):
             self.offer(f"standin/{fault}", lambda fault=fault: self._break(fault))  # type: ignore[misc]
 
     def run(self, stopping: Stopping) -> None:
@@ -71,8 +89,9 @@ class StandInNode(ServingNode):
             while not stopping():
                 now_s = time.monotonic()
                 if now_s >= tick_s:
-                    tick_s = max(tick_s, now_s - MAX_CATCH_UP_S) + self._body.tick_s
-                    self._move()
+                    tick_s = max(tick_s, now_s - MAX_CATCH_UP_S)
+                    self._body.tick(tick_s, self.get_clock().now().nanoseconds - round(1e9 * (now_s - tick_s)))
+                    tick_s += self._body.tick_s
                 if now_s >= frame_s:
                     frame_s = max(frame_s + FRAME_PERIOD_S, now_s)
                     self._on_the_wire.append((now_s + CAMERA_DELAY_S, self._captured()))
@@ -83,7 +102,8 @@ class StandInNode(ServingNode):
                 self.spinner.spin_once(max(next_s - time.monotonic(), 0.0))
 
     def _delivered(self, picture: Image) -> list[Image]:
-        overtaken, self._overtaken = self._overtaken, None
+        overtaken = self._overtaken
+        self._overtaken = None
         if self._fault == "unplug_camera" or (self._fault == "drop_frames" and self._chance.random() < DROPPED_SHARE):
             return []
         if self._fault == "reorder_frames":
@@ -91,20 +111,16 @@ class StandInNode(ServingNode):
             return [picture, overtaken] if overtaken else []
         return [picture] * (2 if self._fault == "repeat_frames" else 1)
 
-    def _move(self) -> None:
-        self._body.tick()
-        if self._fault != "lose_state":
-            positions, stamped = self._body.joint_positions(), messages.header(self.get_clock().now().nanoseconds)
-            self._joint_states.publish(
-                JointState(header=stamped, name=list(positions), position=list(positions.values()))
-            )
-
     def _captured(self) -> Image:
-        now_ns = self.get_clock().now().nanoseconds - CLOCK_JUMP_NS * (self._fault == "jump_camera_clock")
-        stamped, data = messages.header(now_ns, "camera"), self._picture.data
+        now_ns = self.get_clock().now().nanoseconds - STAMP_ERRORS_NS.get(self._fault, 0)
+        stamped = messages.header(now_ns, "camera")
+        data = self._picture.data
         if self._fault != "freeze_camera":
             self._env.move_camera_on()
-            large = cv2.resize(self._env.frame(), SIZE_PX, interpolation=cv2.INTER_NEAREST_EXACT)
+            frame = self._env.frame()
+            if self._fault in SPOILERS:
+                frame = SPOILERS[self._fault](frame, self._noise)
+            large = cv2.resize(frame, SIZE_PX, interpolation=cv2.INTER_NEAREST_EXACT)
             data = messages.octets(cv2.cvtColor(large, cv2.COLOR_RGB2YUV_YUY2).tobytes())
         width, height = SIZE_PX
         self._picture = Image(
@@ -118,5 +134,10 @@ class StandInNode(ServingNode):
         return f"Job {self._jobs - 1} is laid out."
 
     def _break(self, fault: str) -> str:
+        """Returns when the last good input arrives, in nanoseconds."""
         self._fault = fault
-        return str(self.get_clock().now().nanoseconds)
+        self._body.break_by(fault)
+        good_for_s = 0.0
+        if fault in PICTURE_FAULTS and self._on_the_wire:
+            good_for_s = self._on_the_wire[-1][0] - time.monotonic()
+        return str(self.get_clock().now().nanoseconds + round(1e9 * good_for_s))

@@ -2,16 +2,19 @@
 
 import os
 import signal
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+import yaml
+
 from movie_ros import graph
-from movie_ros.cell import read_cell
-from movie_ros.core.errors import ConfigError, RobotError
+from movie_ros.cell import Cell, read_cell
+from movie_ros.core.errors import ConfigError, RobotError, require_known
 from movie_ros.core.reports import AdaptationReport, PolicyReport, RobotReport
 from movie_ros.ros.observer import Observer
 from movie_ros.ros.runner import Runner
@@ -20,6 +23,7 @@ PATIENCE_S = 120.0
 SETTLE_S = 0.3  # for a stop or a new layout to show in the picture and in the reports
 SIGNALS = {"kill_policy": signal.SIGKILL, "stall_policy": signal.SIGSTOP}
 FAULTS = ("unplug_camera", "freeze_camera", "lose_state", "stall_policy", "kill_policy")
+CONTROLLERS = ("humble", "humble_relay", "jazzy", "sdk")
 
 
 def standin_cell(task: str) -> Path:
@@ -28,7 +32,10 @@ def standin_cell(task: str) -> Path:
 
 class Operator:
     def __init__(self, built: graph.Graph, runner: Runner, observer: Observer) -> None:
-        self.graph, self.runner, self.observer, self.call = built, runner, observer, observer.call
+        self.graph = built
+        self.runner = runner
+        self.observer = observer
+        self.call = observer.call
         self.faults: list[str] = []  # that nobody caused
 
     @property
@@ -111,26 +118,64 @@ class Operator:
         return ((robot.fault_stamp_ns or 0) - caused_ns) / 1e9, robot.fault or ""
 
 
+def _standin_arm(cell: Cell, controller: str, domain: str) -> dict[str, object]:
+    """Where the stand-in differs from the cell's arm. Under Servo it has no gripper and no `RobotMsg`."""
+    if cell.camera.kind != "topic" or (cell.arm and cell.arm.driver != "servo"):
+        raise ConfigError(
+            "A rehearsal needs a topic for its camera and driver servo: the SDK would reach a real arm. "
+            "With --controller sdk it connects the SDK to its own stand-in."
+        )
+    if not cell.arm:
+        require_known("controller for joints", controller, ("humble", "jazzy"))
+        return {}
+    require_known("controller", controller, CONTROLLERS)
+    if controller == "sdk":  # each private domain has a loopback address of its own
+        return {"driver": "sdk", "ip": f"127.0.0.{domain}", "gripper": True}
+    return {"robot_states_topic": "", "gripper": False}
+
+
+def _with_cell(built: graph.Graph, path: Path) -> graph.Graph:
+    nodes = [
+        replace(node, parameters={**node.parameters, "cell": str(path)}) if "cell" in node.parameters else node
+        for node in built.nodes
+    ]
+    return replace(built, nodes=nodes, arguments=built.arguments.model_copy(update={"cell": str(path)}))
+
+
 @contextmanager
 def rehearsing(
     arguments: Mapping[str, object],
     shift: str = "none",
     log: IO[bytes] | None = None,
     environment: Mapping[str, str] | None = None,
+    controller: str = "humble",
 ) -> Iterator[Operator]:
     """`arguments` are those of `robot.launch.py`. It always runs in a private domain, on this host alone."""
     task = str(arguments["task"])
     built = graph.build("robot.launch.py", {"cell": str(standin_cell(task)), **arguments, "domain": "private"})
     assert isinstance(built.arguments, graph.RobotArguments)
+    if built.arguments.use_sim_time:
+        raise ConfigError("The stand-in runs in real time and publishes no /clock. Leave use_sim_time out.")
     cell = read_cell(built.arguments.cell, built.arguments.camera_source)
-    if cell.camera.kind != "topic" or (cell.arm and cell.arm.driver != "servo"):
-        raise ConfigError("A rehearsal needs a topic for its camera and driver servo: the SDK would reach a real arm.")
-    parameters = built.arguments.model_dump(include={"task", "cell", "seed"}) | {"shift": shift}
+    written = cell.model_dump(mode="json")
+    if changes := _standin_arm(cell, controller, built.environment["ROS_DOMAIN_ID"]):
+        written["arm"] |= changes
+    parameters = built.arguments.model_dump(include={"task", "cell", "seed"})
+    parameters |= {"shift": shift, "controller": controller}
     standin = graph.NodeSpec("standin", "", "sim_bridge.standin", parameters, required=True)
-    built = replace(built, nodes=[*built.nodes, standin])
-    started = replace(built, environment={**built.environment, **(environment or {})})
-    with closing(Observer(built)) as observer, Runner(started, log) as runner:
-        operator, board = Operator(built, runner, observer), observer.board
+    with ExitStack() as stack:
+        path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="movie_ros_")), "cell.yaml")
+        path.write_text(yaml.safe_dump(written))
+        built = _with_cell(replace(built, nodes=[*built.nodes, standin]), path)
+        observer = stack.enter_context(closing(Observer(built)))
+        started = replace(built, environment={**built.environment, **(environment or {})})
+        if controller == "sdk":  # the robot node connects at once, and must find our control box and no other
+            no_outputs = built.arguments.model_copy(update={"memory": "", "record": ""})  # the other runner holds them
+            first = stack.enter_context(Runner(replace(started, arguments=no_outputs, nodes=started.nodes[-1:]), log))
+            Operator(built, first, observer).wait(lambda: observer.node.count_publishers(cell.camera.source), "the arm")
+            started = replace(started, nodes=started.nodes[:-1])
+        operator = Operator(built, stack.enter_context(Runner(started, log)), observer)
+        board = observer.board
         operator.wait(
             lambda: board.latest(PolicyReport) and (one := board.latest(AdaptationReport)) and one.state != "starting",
             "the nodes to start",

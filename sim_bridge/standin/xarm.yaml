@@ -10,3 +10,4 @@ arm:
   speed_m_s: 0.35
   acceleration_m_s2: 2.0
   slow_m_s: 0.1
+  robot_states_topic: ""  # pip has no xarm_msgs

@@ -7,28 +7,34 @@ import gymnasium
 import numpy as np
 
 from movie_ros.camera.resize import fitted
-from movie_ros.core.environment import Frame, Outcome, Vector
-from movie_ros.core.errors import ConfigError
+from movie_ros.core.environment import Frame, StepResult, Vector
+from movie_ros.core.errors import ConfigError, explained
 from movie_ros.core.plugins import is_plugin
 from movie_ros.core.specs import ActionSpec, Axis, Channel, ObservationSpec
 from sim_bridge.shifts import NamedShift, parse_shift
 
-STATE_KEY, SUCCESS_KEYS = "robot_state", ("success", "is_success")
-DEFAULT_STEPS, DEFAULT_RATE_HZ = 1000, 20
+STATE_KEY = "robot_state"
+SUCCESS_KEYS = ("success", "is_success")
+DEFAULT_STEPS = 1000
+DEFAULT_RATE_HZ = 20
 
 
 class GymTask:
     delay_range_steps = 0, 0
 
     def __init__(self, name: str) -> None:
-        self._name, self._env, self._shift = name, _made(name), parse_shift("none")
+        self._name = name
+        self._env = _made(name)
+        self._shift = parse_shift("none")
         self._space = space = self._env.action_space
         if not (isinstance(space, gymnasium.spaces.Box) and len(space.shape) == 1 and space.is_bounded()):
             raise ConfigError(f"{name}: action_space is {space}; it must be a bounded Box with one axis.")
-        self._low, self._high = space.low.astype(float), space.high.astype(float)
+        self._low = space.low.astype(float)
+        self._high = space.high.astype(float)
         axes = (Axis(name=f"u{i}", unit="1", low=self._low[i], high=self._high[i]) for i in range(space.shape[0]))
         period_s = 1 / (self._env.metadata.get("render_fps") or DEFAULT_RATE_HZ)
-        self.action_spec = ActionSpec(axes=tuple(axes), period_s=period_s, stop="zero")
+        with explained(f"{name}: its action_space or render_fps"):
+            self.action_spec = ActionSpec(axes=tuple(axes), period_s=period_s, stop="zero")
         self.episode_steps = (self._env.spec and self._env.spec.max_episode_steps) or DEFAULT_STEPS
         self.reset(0)
         self._sensed_names = [f"q{index}" for index in range(len(self._sensed()))]
@@ -51,15 +57,16 @@ class GymTask:
     def reset(self, seed: int) -> None:
         self._observation, self._info = self._env.reset(seed=seed % 2**32)
 
-    def step(self, action: Vector | None) -> Outcome:
-        middle, half = (self._high + self._low) / 2, (self._high - self._low) / 2
+    def step(self, action: Vector | None) -> StepResult:
+        middle = (self._high + self._low) / 2
+        half = (self._high - self._low) / 2
         command = np.clip(0.0 if action is None else middle + half * action, self._low, self._high)
         self._observation, reward, terminated, truncated, self._info = self._env.step(command.astype(self._space.dtype))
         if not np.isfinite(reward := float(reward)):
             raise ConfigError(f"{self._name}: step() gave the reward {reward}; it must be finite.")
         applied = ((command - middle) / np.maximum(half, 1e-12)).astype(np.float32)
         success = any(self._info.get(key) for key in SUCCESS_KEYS)
-        return Outcome(applied, reward, success, last=bool(terminated or truncated), terminal=bool(terminated))
+        return StepResult(applied, reward, success, last=bool(terminated or truncated), terminal=bool(terminated))
 
     def frame(self) -> Frame:
         return fitted(self._picture(), self.observation_spec)

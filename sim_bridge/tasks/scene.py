@@ -6,9 +6,11 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from movie_ros.core.environment import Frame, Outcome, Vector
+from movie_ros.core.environment import Frame, Sensed, StepResult, Vector
 from movie_ros.core.specs import ActionSpec, ObservationSpec
+from movie_ros.view.geometry import Size
 from sim_bridge.camera import SceneCamera, with_sensor_noise
+from sim_bridge.depth_sensor import sensed_depth_m
 from sim_bridge.shifts import parse_shift
 from sim_bridge.shifts.base import Moment
 from sim_bridge.shifts.look import Look
@@ -26,7 +28,8 @@ class Scene(ABC):
     reports_success = True
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData, camera_name: str) -> None:
-        self.model, self.data = model, data
+        self.model = model
+        self.data = data
         self.shift = parse_shift("none")
         self._camera = SceneCamera(model, data, camera_name, self._robot_geoms())
         self._sensed_names = self.observation_spec.state_names
@@ -37,7 +40,7 @@ class Scene(ABC):
         """Place the robot and the objects for a new episode."""
 
     @abstractmethod
-    def _advance(self, action: Vector | None) -> Outcome: ...
+    def _advance(self, action: Vector | None) -> StepResult: ...
 
     @abstractmethod
     def _judge(self) -> tuple[float, bool]:
@@ -67,12 +70,14 @@ class Scene(ABC):
         return self.rig.training_view.fov_deg
 
     def reset(self, seed: int) -> None:
-        start_rng, self._view_rng, self._pixel_rng, self._state_rng = np.random.default_rng(seed).spawn(4)
+        streams = np.random.default_rng(seed).spawn(5)
+        start_rng, self._view_rng, self._pixel_rng, self._state_rng, self._depth_rng = streams
         self._start(start_rng)
-        self._seed, self._steps = seed, 0
+        self._seed = seed
+        self._steps = 0
         self._aim()
 
-    def step(self, action: Vector | None) -> Outcome:
+    def step(self, action: Vector | None) -> StepResult:
         outcome = self._advance(action)
         self.move_camera_on()
         return outcome
@@ -86,16 +91,31 @@ class Scene(ABC):
         return self._judge()[1]
 
     def frame(self) -> Frame:
-        props, look = self.shift.props(self._moment), self.shift.dress(Look(), self._moment)
-        clean = self._camera.capture(self.view, self._size_px, props, look)
-        return with_sensor_noise(self.shift.paint(clean, self._moment), self._pixel_rng)
+        return self._picture(self._size_px)
+
+    def shot(self, size: Size, *, with_depth: bool) -> Sensed:
+        """What a camera of this width and height films, and the joints at that moment."""
+        size_px = size[1], size[0]
+        depth_m = None
+        if with_depth:
+            true_m = self._camera.depth_m(self.view, size_px, self.shift.props(self._moment))
+            depth_m = sensed_depth_m(self.shift.block(true_m, self._moment), self._depth_rng)
+        return Sensed(self._picture(size_px), depth_m, self.joints())
+
+    def urdf(self) -> str | None:
+        """Of the robot, with its tool. None for one that has none."""
+        return None
+
+    def joints(self) -> dict[str, float] | None:
+        """Those of `urdf`, as a driver reports them."""
+        return None
 
     def portrait(self, side_px: int) -> Frame:
         """The cell as a bystander sees it, whatever the camera does."""
         return self._camera.capture(self.bystander_view, (side_px, side_px), [], Look())
 
     def depth_m(self) -> NDArray[np.float32]:
-        return self._camera.depth_m(self.view, self._size_px)
+        return self._camera.depth_m(self.view, self._size_px, [])
 
     def robot_state(self) -> Vector:
         sensed = self._sensed() + self._state_rng.normal(0, self.sensor_noise_std, len(self._sensed_names))
@@ -103,6 +123,12 @@ class Scene(ABC):
 
     def close(self) -> None:
         self._camera.close()
+
+    def _picture(self, size_px: tuple[int, int]) -> Frame:
+        props = self.shift.props(self._moment)
+        look = self.shift.dress(Look(), self._moment)
+        clean = self._camera.capture(self.view, size_px, props, look)
+        return with_sensor_noise(self.shift.paint(clean, self._moment), self._pixel_rng)
 
     def _robot_geoms(self) -> NDArray[np.bool_]:
         model = self.model

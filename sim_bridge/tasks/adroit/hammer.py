@@ -6,11 +6,13 @@ from movie_ros.core.environment import Vector
 from sim_bridge.tasks.adroit.hand import AdroitHand
 
 DRIVEN_M = 0.02
-MIDDLE_M, MIDDLE_BOARD_HEIGHT_M = np.array([0.0, -0.2, 0.12]), 0.175
+MIDDLE_M = np.array([0.0, -0.2, 0.12])
+MIDDLE_BOARD_HEIGHT_M = 0.175
 
 
 class Hammer(AdroitHand):
-    environment, random_body = "AdroitHandHammerEnv", "nail_board"
+    environment = "AdroitHandHammerEnv"
+    random_body = "nail_board"
     episode_steps = 125
 
     @property
@@ -18,7 +20,8 @@ class Hammer(AdroitHand):
         return float(np.linalg.norm(self._site_m("S_target") - self._site_m("nail_goal")))
 
     def _judge(self) -> tuple[float, bool]:
-        handle_m, head_m = self.data.body("Object").xpos, self._site_m("tool")
+        handle_m = self.data.body("Object").xpos
+        head_m = self._site_m("tool")
         reach_m = np.linalg.norm(handle_m - self._site_m("S_grasp"))
         swing_m = np.linalg.norm(head_m - self._site_m("S_target"))
         lifted = np.clip((min(handle_m[2], head_m[2]) - 0.03) / 0.03, 0, 1)

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from movie_ros.core.environment import Outcome, Vector
+from movie_ros.core.environment import StepResult, Vector
 from movie_ros.core.specs import ActionSpec, Axis, Channel, ObservationSpec
 from movie_ros.robots.limiter import Coordinates
 from sim_bridge.shifts.view import Rig, View
@@ -51,7 +51,11 @@ class AdroitHand(Scene):
         model = self._env.model
         # Few facets and no multisampling keep a software render near 5 ms.
         quality = model.vis.quality
-        quality.offsamples, quality.shadowsize, quality.numslices, quality.numstacks, quality.numquads = 0, 0, 12, 4, 1
+        quality.offsamples = 0
+        quality.shadowsize = 0
+        quality.numslices = 12
+        quality.numstacks = 4
+        quality.numquads = 1
         self._joints = [model.joint(index) for index in sorted(model.actuator_trnid[:, 0])]
         channels = tuple(map(_channel, self._joints)) + self.extra_channels
         self.observation_spec = ObservationSpec(height_px=84, width_px=84, state=channels, state_is_input=True)
@@ -94,12 +98,12 @@ class AdroitHand(Scene):
         # Every joint starts at zero, which is not the middle of its range.
         self._held = (-self._env.act_mean / self._env.act_rng).astype(np.float32)
 
-    def _advance(self, action: Vector | None) -> Outcome:
+    def _advance(self, action: Vector | None) -> StepResult:
         if action is not None and np.isfinite(action).all():
             self._held = action.clip(-1, 1).astype(np.float32)
         for _ in range(ACTION_REPEAT):
             self.drive(self._held)
-        return Outcome(self._held, *self._judge())
+        return StepResult(self._held, *self._judge())
 
     def _sensed(self) -> NDArray[np.float64]:
         return np.concatenate([self.data.qpos[: len(self._joints)], self._extras()])

@@ -6,12 +6,14 @@ from movie_ros.core.environment import Vector
 from movie_ros.robots.limiter import Coordinates
 from sim_bridge.tasks.adroit.hand import AdroitHand, xyz
 
-HELD_WITHIN_M, ALIGNED_COSINE = 0.075, 0.95
+HELD_WITHIN_M = 0.075
+ALIGNED_COSINE = 0.95
 FINGERTIPS = ("S_fftip", "S_mftip", "S_lftip", "S_thtip")
 
 
 class Pen(AdroitHand):
-    environment, random_body = "AdroitHandPenEnv", "target"
+    environment = "AdroitHandPenEnv"
+    random_body = "target"
     episode_steps = 50
     extra_channels = xyz("goal_direction", "1")
 

@@ -6,8 +6,10 @@ from numpy.typing import NDArray
 from movie_ros.core.environment import Vector
 from sim_bridge.tasks.dmcontrol.scene import SuiteScene
 
-XY, XZ = slice(0, 2), slice(0, 3, 2)
-REACHER_SPAN_M, CUP_SPAN_M = 0.12, 0.15
+XY = slice(0, 2)
+XZ = slice(0, 3, 2)
+REACHER_SPAN_M = 0.12
+CUP_SPAN_M = 0.15
 
 
 def _joined(*parts: NDArray[np.float64] | Vector) -> Vector:
@@ -24,7 +26,8 @@ def _pitches(scene: SuiteScene) -> NDArray[np.float64]:
 
 
 class CheetahRun(SuiteScene):
-    name_in_suite, action_repeat = ("cheetah", "run"), 4
+    name_in_suite = ("cheetah", "run")
+    action_repeat = 4
     marked = _both_ends("torso", "bshin", "fshin", "bfoot", "ffoot")
 
     def scene_state(self) -> Vector:
@@ -33,7 +36,8 @@ class CheetahRun(SuiteScene):
 
 
 class WalkerStand(SuiteScene):
-    name_in_suite, action_repeat = ("walker", "stand"), 2
+    name_in_suite = ("walker", "stand")
+    action_repeat = 2
     marked = _both_ends("torso", "right_leg", "left_leg", "right_foot", "left_foot")
 
     def scene_state(self) -> Vector:
@@ -49,7 +53,8 @@ class WalkerRun(WalkerStand):
 
 
 class CupCatch(SuiteScene):
-    name_in_suite, action_repeat = ("ball_in_cup", "catch"), 4
+    name_in_suite = ("ball_in_cup", "catch")
+    action_repeat = 4
     marked = ("ball", 0), ("cup_part_0", 0), ("cup_part_2", 0), ("cup_part_4", 0)
 
     def scene_state(self) -> Vector:
@@ -58,7 +63,8 @@ class CupCatch(SuiteScene):
 
 
 class FingerSpin(SuiteScene):
-    name_in_suite, action_repeat = ("finger", "spin"), 2
+    name_in_suite = ("finger", "spin")
+    action_repeat = 2
     marked = *_both_ends("proximal"), ("fingertip", 0), ("spinner_decoration", 0)
 
     def scene_state(self) -> Vector:
@@ -83,7 +89,8 @@ class FingerTurnHard(FingerTurnEasy):
 
 
 class PendulumSwingup(SuiteScene):
-    name_in_suite, action_repeat = ("pendulum", "swingup"), 4
+    name_in_suite = ("pendulum", "swingup")
+    action_repeat = 4
     marked = ("base", 0), ("mass", 0)
 
     def scene_state(self) -> Vector:
@@ -91,7 +98,8 @@ class PendulumSwingup(SuiteScene):
 
 
 class ReacherEasy(SuiteScene):
-    name_in_suite, action_repeat = ("reacher", "easy"), 4
+    name_in_suite = ("reacher", "easy")
+    action_repeat = 4
     marked = *_both_ends("arm"), ("finger", 0), ("target", 0)
 
     def scene_state(self) -> Vector:
@@ -105,7 +113,8 @@ class ReacherHard(ReacherEasy):
 
 
 class CartpoleSwingup(SuiteScene):
-    name_in_suite, action_repeat = ("cartpole", "swingup"), 2
+    name_in_suite = ("cartpole", "swingup")
+    action_repeat = 2
     marked = _both_ends("pole_1")
 
     def scene_state(self) -> Vector:

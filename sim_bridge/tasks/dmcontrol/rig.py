@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from sim_bridge.shifts.view import Rig, View
 
-AZIMUTH_DEG, ELEVATION_DEG = 18.0, 12.0
+AZIMUTH_DEG = 18.0
+ELEVATION_DEG = 12.0
 SWEEP_CONTROL_STEPS = 100
 
 
@@ -19,7 +20,8 @@ class OrbitRig(Rig):
 
     @classmethod
     def of(cls, view: View, pivot_m: tuple[float, float, float], action_repeat: int) -> "OrbitRig":
-        x_m, reach_m = view.look_at_m[0], view.distance_m
+        x_m = view.look_at_m[0]
+        reach_m = view.distance_m
         return cls(
             training_view=view,
             novel_azimuth_deg=AZIMUTH_DEG,

@@ -8,7 +8,7 @@ import numpy as np
 from dm_control import suite
 from numpy.typing import NDArray
 
-from movie_ros.core.environment import Outcome, Vector
+from movie_ros.core.environment import StepResult, Vector
 from movie_ros.core.specs import ActionSpec, Axis, ObservationSpec
 from sim_bridge.shifts.view import View
 from sim_bridge.tasks.dmcontrol.rig import OrbitRig
@@ -43,13 +43,19 @@ class SuiteScene(Scene):
             stop="zero",
         )
         quality = model.vis.quality
-        quality.shadowsize, quality.numslices, quality.numstacks, quality.numquads = 0, 12, 6, 2
+        quality.shadowsize = 0
+        quality.numslices = 12
+        quality.numstacks = 6
+        quality.numquads = 2
 
         camera = model.camera(0)
         self._tracks = camera.mode[0] == mujoco.mjtCamLight.mjCAMLIGHT_TRACKCOM
         self._camera_m = np.array(camera.poscom0 if self._tracks else camera.pos)
-        self._camera_backward, self._fov_deg = np.array(camera.mat0[2::3]), float(camera.fovy[0])
-        camera.mode[:], camera.bodyid[:] = mujoco.mjtCamLight.mjCAMLIGHT_FIXED, 0  # a `View` places it from now on
+        self._camera_backward = np.array(camera.mat0[2::3])
+        self._fov_deg = float(camera.fovy[0])
+        # A `View` places it from now on.
+        camera.mode[:] = mujoco.mjtCamLight.mjCAMLIGHT_FIXED
+        camera.bodyid[:] = 0
         super().__init__(model, self.physics.data.ptr, camera.name)
 
     def teacher_state(self) -> Vector:
@@ -67,21 +73,29 @@ class SuiteScene(Scene):
         mujoco.mj_fwdPosition(model, self.data)
         self._aim()
 
+    def quick_step(self, action: Vector) -> float:
+        """One period of physics alone, for a trainer that needs no frames. Returns the reward at its end."""
+        self.data.ctrl[:] = action
+        mujoco.mj_step(self.model, self.data, self.action_repeat * self._substeps)
+        mujoco.mj_kinematics(self.model, self.data)
+        return self._judge()[0]
+
     def _start(self, rng: np.random.Generator) -> None:
         self._env.task.random.seed(rng.integers(2**32, size=4))
         self._env.reset()
         self._earlier_state = self.scene_state()
 
-    def _advance(self, action: Vector | None) -> Outcome:
+    def _advance(self, action: Vector | None) -> StepResult:
         applied = np.zeros(self.action_spec.size, np.float32)
         if action is not None and np.isfinite(action).all():
             applied[:] = action.clip(-1, 1)
-        self._earlier_state, reward = self.scene_state(), 0.0
+        self._earlier_state = self.scene_state()
+        reward = 0.0
         self.physics.set_control(applied)
         for _ in range(self.action_repeat):
             self.physics.step(self._substeps)
             reward += self._judge()[0]
-        return Outcome(applied, reward, success=False)
+        return StepResult(applied, reward, success=False)
 
     def _judge(self) -> tuple[float, bool]:
         return float(self._env.task.get_reward(self.physics)), False

@@ -6,17 +6,23 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from movie_ros.core.environment import Outcome, Vector
+from movie_ros.core.environment import StepResult, Vector
 from movie_ros.core.specs import ActionSpec, Axis, Channel, ObservationSpec
 from sim_bridge.shifts.view import Rig, View
 from sim_bridge.tasks.robosuite.meshes import thin_visual_meshes
 from sim_bridge.tasks.scene import Scene
 
-CONTROL_RATE_HZ, ACTION_REPEAT = 20, 2
-STEP_M, STEP_RAD = 0.05, 0.5  # how far ahead a full action sets the controller's target
-TABLE_M, SPAN_M = np.array([0.0, 0.0, 0.8]), 0.1
-COLLISION_GROUP, HIDDEN_GROUP = 0, 3
-TOOL, WIDEST_GAP_M = "gripper0_right_grip_site", 0.08
+CONTROL_RATE_HZ = 20
+ACTION_REPEAT = 2
+# How far ahead a full action sets the controller's target.
+STEP_M = 0.05
+STEP_RAD = 0.5
+TABLE_M = np.array([0.0, 0.0, 0.8])
+SPAN_M = 0.1
+COLLISION_GROUP = 0
+HIDDEN_GROUP = 3
+TOOL = "gripper0_right_grip_site"
+WIDEST_GAP_M = 0.08
 # The tool's axes as columns: the fingers part along the first and point along the last.
 POINTING_DOWN = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])
 FACING_LEVER = np.array([[0.0, -1, 0], [0, 0, 1], [-1, 0, 0]])  # in the lever's frame, as is the grip
@@ -36,7 +42,9 @@ class PandaScene(Scene):
         period_s=ACTION_REPEAT / CONTROL_RATE_HZ,
         stop="zero",
     )
-    episode_steps, delay_range_steps, sensor_noise_std = 250, (0, 0), 0.0005
+    episode_steps = 250
+    delay_range_steps = (0, 0)
+    sensor_noise_std = 0.0005
     bystander_view = View(look_at_m=(-0.1, 0.0, 0.95), distance_m=1.6, elevation_deg=25, fov_deg=42, azimuth_deg=40)
 
     def __init__(self) -> None:
@@ -58,7 +66,8 @@ class PandaScene(Scene):
             self._env.modify_observable(name, "enabled", False)
         self._env.step(np.zeros(self.action_spec.size))  # the first step compiles the controller, for seconds
         model = self._env.sim.model._model
-        model.geom_group[model.geom_group == COLLISION_GROUP], model.site_group[:] = HIDDEN_GROUP, HIDDEN_GROUP
+        model.geom_group[model.geom_group == COLLISION_GROUP] = HIDDEN_GROUP
+        model.site_group[:] = HIDDEN_GROUP
         model.vis.quality.shadowsize = 0
         thin_visual_meshes(model)
         self.rig = _rig(model.camera("agentview"))
@@ -77,12 +86,12 @@ class PandaScene(Scene):
         self._env.rng.bit_generator.state = rng.bit_generator.state  # its samplers hold the same generator
         self._env.reset()
 
-    def _advance(self, action: Vector | None) -> Outcome:
+    def _advance(self, action: Vector | None) -> StepResult:
         applied = np.zeros(self.action_spec.size, np.float32)
         if action is not None and np.isfinite(action).all():
             applied[:] = action.clip(-1, 1)
         reward = sum(self._env.step(applied)[1] for _ in range(ACTION_REPEAT))
-        return Outcome(applied, float(reward), self.solved)
+        return StepResult(applied, float(reward), self.solved)
 
     def _judge(self) -> tuple[float, bool]:
         return float(self._env.reward()), bool(self._env._check_success())
@@ -92,7 +101,8 @@ class PandaScene(Scene):
 
     def _hand(self, wanted_axes: NDArray[np.float64]) -> NDArray[np.float64]:
         """The tool's place, the rotation vector that turns it to `wanted_axes`, and the fingers' gap in [0, 1]."""
-        turn, turn_rad = np.empty(4), np.empty(3)
+        turn = np.empty(4)
+        turn_rad = np.empty(3)
         mujoco.mju_mat2Quat(turn, (wanted_axes @ self.data.site(TOOL).xmat.reshape(3, 3).T).ravel())
         mujoco.mju_quat2Vel(turn_rad, turn, 1.0)
         gap_m = sum(abs(self.data.joint(f"gripper0_right_finger_joint{side}").qpos) for side in (1, 2))

@@ -7,20 +7,24 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from movie_ros.core.environment import Outcome, Vector
-from movie_ros.core.specs import ActionSpec, Axis, Channel, ObservationSpec
+from movie_ros.core.environment import StepResult, Vector
+from movie_ros.core.specs import ObservationSpec
+from movie_ros.robots.arm_specs import arm_action, arm_state
 from movie_ros.robots.limiter import Coordinates, Limits, VelocityLimiter
 from sim_bridge.shifts.view import Rig, View
 from sim_bridge.tasks.scene import Scene
 from sim_bridge.tasks.xarm.servo import JOINTS, CartesianServo
+from sim_bridge.urdf import urdf_of
 
 PERIOD_S = 0.04
+FINGERS = 2  # their joints follow the arm's
 TOOL_HEIGHT_M = 0.015  # in the tasks that move in x and y only
 LIMITS = Limits(speed_m_s=0.35, acceleration_m_s2=2.0, low_m=(0.185, -0.32), high_m=(0.66, 0.32), reach_m=0.7)
 CEILING_M = 0.3
 SUCCESS_RADIUS_M = 0.05
 # Scene states are offsets from this point, in units of this length.
-CENTRE_M, SPAN_M = np.array([0.42, 0.0]), 0.15
+CENTRE_M = np.array([0.42, 0.0])
+SPAN_M = 0.15
 
 # MoVie's camera and shift sizes. The rig stands 8 cm further from the arm's base than the
 # paper's, which keeps every goal in the picture under all four shifts.
@@ -61,18 +65,9 @@ class XArmCell(Scene):
     start_box_m: tuple[tuple[float, ...], ...] = ((0.2, -0.1), (0.3, 0.1))
 
     def __init__(self) -> None:
-        axes, speed_m_s = "xyz"[: len(self.limits.low_m)], self.limits.speed_m_s
-        self.observation_spec = ObservationSpec(
-            height_px=84, width_px=84, state=tuple(Channel(name=f"tcp_{axis}", unit="m") for axis in axes)
-        )
-        self.action_spec = ActionSpec(
-            axes=tuple(Axis(name=f"tcp_v{axis}", unit="m/s", low=-speed_m_s, high=speed_m_s) for axis in axes),
-            period_s=PERIOD_S,
-            stop="zero",
-            delay_steps=1,
-            max_norm=1.0,
-            max_change_per_step=round(self.limits.acceleration_m_s2 * PERIOD_S / speed_m_s, 4),
-        )
+        axes = "xyz"[: len(self.limits.low_m)]
+        self.observation_spec = ObservationSpec(height_px=84, width_px=84, state=arm_state(axes))
+        self.action_spec = arm_action(axes, self.limits.speed_m_s, self.limits.acceleration_m_s2, PERIOD_S)
         scene = mujoco.MjSpec.from_file(str(Path(__file__).with_name("scene.xml")))
         self._furnish(scene)
         model = scene.compile()
@@ -96,11 +91,18 @@ class XArmCell(Scene):
     def goal_m(self) -> Coordinates:
         return np.array(self.data.mocap_pos[0, :2])
 
+    def urdf(self) -> str:
+        return urdf_of(self.model, "link_base")
+
+    def joints(self) -> dict[str, float]:
+        return {self.model.joint(index).name: float(self.data.qpos[index]) for index in range(JOINTS + FINGERS)}
+
     def snapshot(self) -> Vector:
         return np.concatenate([self.goal_m, self.data.qpos]).astype(np.float32)
 
     def restore(self, snapshot: Vector) -> None:
-        self.data.mocap_pos[0, :2], self.data.qpos[:] = snapshot[:2], snapshot[2:]
+        self.data.mocap_pos[0, :2] = snapshot[:2]
+        self.data.qpos[:] = snapshot[2:]
         mujoco.mj_kinematics(self.model, self.data)
 
     def drive(self, velocity_m_s: Coordinates, duration_s: float) -> None:
@@ -121,14 +123,14 @@ class XArmCell(Scene):
         mujoco.mj_forward(self.model, self.data)
         self._limiter = VelocityLimiter(self.limits, PERIOD_S)
 
-    def _advance(self, action: Vector | None) -> Outcome:
+    def _advance(self, action: Vector | None) -> StepResult:
         speed_m_s = self.limits.speed_m_s
         wanted_m_s = None if action is None else action.astype(np.float64) * speed_m_s
         velocity_m_s = self._limiter.limit(wanted_m_s, self._servo.target_m[: self.action_spec.size])
         self.drive(np.append(velocity_m_s, 0.0)[:3], PERIOD_S)
         applied = (velocity_m_s / speed_m_s).astype(np.float32)
         reward, success = self._judge()
-        return Outcome(applied, reward - 0.05 * float(applied @ applied), success)
+        return StepResult(applied, reward - 0.05 * float(applied @ applied), success)
 
     def _sensed(self) -> Coordinates:
         return self.tool_m

@@ -7,7 +7,9 @@ from movie_ros.core.environment import Vector
 from movie_ros.robots.limiter import Coordinates
 from sim_bridge.tasks.xarm.cell import CENTRE_M, SPAN_M, XArmCell, limits_above
 
-BOARD_TOP_M, NAIL_HEAD_M, NAIL_TRAVEL_M = 0.09, 0.004, 0.041
+BOARD_TOP_M = 0.09
+NAIL_HEAD_M = 0.004
+NAIL_TRAVEL_M = 0.041
 NAIL_OFFSETS_M = np.array([[0.025, 0.077], [-0.025, 0.033], [-0.025, -0.033], [0.025, -0.077]])
 NAIL_COLOURS = ((0.1, 0.65, 0.1), (0.9, 0.1, 0.1), (1.0, 0.5, 0.0), (0.95, 0.9, 0.1))
 FACE_FROM_TOOL_M = np.array([0.07, 0.0, -0.03])
@@ -28,7 +30,8 @@ class Hammer(XArmCell):
 
     def _furnish(self, scene: mujoco.MjSpec) -> None:
         # The flange points down, so its z is the world's reversed.
-        ahead_m, tool_z_m = FACE_FROM_TOOL_M[0], scene.site("tcp").pos[2]
+        ahead_m = FACE_FROM_TOOL_M[0]
+        tool_z_m = scene.site("tcp").pos[2]
         face_z_m = tool_z_m - FACE_FROM_TOOL_M[2]
         for ends_m, radius_m in (
             ([-0.03, 0, tool_z_m - 0.005, ahead_m, 0, tool_z_m - 0.005], 0.009),
@@ -63,7 +66,8 @@ class Hammer(XArmCell):
         return np.asarray(offset_m * min(self.proud_m.max() / SUCCESS_PROUD_M, 1.0))
 
     def _judge(self) -> tuple[float, bool]:
-        proud_m, aside_m = float(self.proud_m.max()), float(np.linalg.norm(self._to_nail_m()))
+        proud_m = float(self.proud_m.max())
+        aside_m = float(np.linalg.norm(self._to_nail_m()))
         clearance_m = self.tool_m[2] - DRIVEN_TOOL_HEIGHT_M - proud_m
         # Going down pays only above the nail; anywhere else the hammer should clear it.
         above_nail = float(np.exp(-((aside_m / 0.02) ** 2)))
@@ -72,7 +76,8 @@ class Hammer(XArmCell):
 
     def scene_state(self) -> Vector:
         """Tool in x and y, its height above a driven nail, board, face to nail, and each nail's height."""
-        tool, board = self.tool_m[:2] - CENTRE_M, self.goal_m - CENTRE_M
+        tool = self.tool_m[:2] - CENTRE_M
+        board = self.goal_m - CENTRE_M
         height = 3 * (self.tool_m[2:] - DRIVEN_TOOL_HEIGHT_M)
         offsets_m = np.concatenate([tool, height, board, 3 * self._to_nail_m(), 3 * self.proud_m])
         return np.asarray(offsets_m / SPAN_M, np.float32)

@@ -8,7 +8,8 @@ from movie_ros.robots.limiter import Coordinates
 from sim_bridge.tasks.xarm.cell import CENTRE_M, SPAN_M, XArmCell, draw_goal_m, limits_above
 
 PEG_BELOW_TOOL_M = 0.025  # to its centre
-BOX_HALF_SIZE_M, WALL_M = np.array([0.065, 0.075, 0.04]), 0.005
+BOX_HALF_SIZE_M = np.array([0.065, 0.075, 0.04])
+WALL_M = 0.005
 SEATED_TOOL_HEIGHT_M = 0.068
 SUCCESS_DISTANCE_M = 0.08  # from the peg's centre to the middle of the box's floor
 
@@ -34,7 +35,8 @@ class PegInBox(XArmCell):
         box = scene.worldbody.add_body(name="box")
         box.add_freejoint(name="box")
         for axis, side in ((0, -1), (0, 1), (1, -1), (1, 1), (2, -1)):
-            half_size_m, position_m = BOX_HALF_SIZE_M.copy(), np.array([0, 0, BOX_HALF_SIZE_M[2]])
+            half_size_m = BOX_HALF_SIZE_M.copy()
+            position_m = np.array([0, 0, BOX_HALF_SIZE_M[2]])
             half_size_m[axis] = WALL_M / 2
             position_m[axis] += side * (BOX_HALF_SIZE_M[axis] - WALL_M / 2)
             box.add_geom(
@@ -53,7 +55,8 @@ class PegInBox(XArmCell):
 
     def _judge(self) -> tuple[float, bool]:
         offset_m = self.tool_m - np.append(self.box_m, WALL_M + PEG_BELOW_TOOL_M)
-        aside_m, distance_m = float(np.linalg.norm(offset_m[:2])), float(np.linalg.norm(offset_m))
+        aside_m = float(np.linalg.norm(offset_m[:2]))
+        distance_m = float(np.linalg.norm(offset_m))
         # Going down pays only above the opening; anywhere else the peg should clear the rim.
         above_opening = float(np.exp(-((aside_m / 0.035) ** 2)))
         descent = above_opening * (1 - 4 * offset_m[2]) - (1 - above_opening) * 6 * max(0.13 - offset_m[2], 0.0)
@@ -61,6 +64,7 @@ class PegInBox(XArmCell):
 
     def scene_state(self) -> Vector:
         """Tool in x and y, its height above its seat, box, and tool to box."""
-        tool, box = self.tool_m[:2] - CENTRE_M, self.box_m - CENTRE_M
+        tool = self.tool_m[:2] - CENTRE_M
+        box = self.box_m - CENTRE_M
         height = 2 * (self.tool_m[2:] - SEATED_TOOL_HEIGHT_M)
         return np.asarray(np.concatenate([tool, height, box, 3 * (box - tool)]) / SPAN_M, np.float32)

@@ -23,5 +23,6 @@ class Reach(XArmCell):
 
     def scene_state(self) -> Vector:
         """Tool, goal, and tool to goal."""
-        tool, goal = self.tool_m - CENTRE_M, self.goal_m - CENTRE_M
+        tool = self.tool_m - CENTRE_M
+        goal = self.goal_m - CENTRE_M
         return np.asarray(np.concatenate([tool, goal, 2 * (goal - tool)]) / SPAN_M, np.float32)

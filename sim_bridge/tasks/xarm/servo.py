@@ -14,7 +14,8 @@ class CartesianServo:
     """Moves the tool centre point with the gripper pointing down."""
 
     def __init__(self, model: mujoco.MjModel, data: mujoco.MjData) -> None:
-        self._model, self._data = model, data
+        self._model = model
+        self._data = data
         self._solver = mujoco.MjData(model)
         self._site = model.site("tcp").id
         self.target_m = np.zeros(3)
@@ -36,10 +37,13 @@ class CartesianServo:
 
     def _solve(self, target_m: Coordinates, iterations: int) -> Coordinates:
         """Damped least squares from the last solution; the spare joint drifts to the rest pose."""
-        model, solver = self._model, self._solver
+        model = self._model
+        solver = self._solver
         self.target_m = target_m
-        jacobian, error = np.zeros((6, model.nv)), np.zeros(6)
-        quat, turn = np.zeros(4), np.zeros(4)
+        jacobian = np.zeros((6, model.nv))
+        error = np.zeros(6)
+        quat = np.zeros(4)
+        turn = np.zeros(4)
         for _ in range(iterations):
             mujoco.mj_kinematics(model, solver)
             mujoco.mj_comPos(model, solver)

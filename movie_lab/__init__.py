@@ -1,0 +1,1 @@
+"""Research around movie_ros: teachers, grids, the papers' tables, benchmarks and the manual's figures."""

@@ -1,0 +1,238 @@
+"""The sets of figures that come from `eval`'s loop. Each function fills the folder of `results/` that has its name."""
+
+import os
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+from movie_lab.experiments.runner import Experiment
+from movie_lab.experiments.views import FAR_POSES, RANDOM_POSES, TRAVELS, TURNS, TURNS_OUT_OF_SIGHT
+from movie_lab.papers.figures import domain_of
+from movie_lab.papers.tables import STAND_INS
+from movie_ros.model.catalog import shipped_models
+from sim_bridge.shifts import DEMO_KNOCK, FOUR_SHIFTS
+from sim_bridge.shifts.appearance import APPEARANCES, LEVELS
+
+PAIR = ("xarm-reach", "xarm-push")
+OTHER_ROBOTS = ("xarm-peg-in-box", "xarm-hammer", "adroit-door", "adroit-hammer", "adroit-pen")
+HOME_AND_FOUR = ("none", *FOUR_SHIFTS)
+ALL_TURNS = ("none", *TURNS, *TURNS_OUT_OF_SIGHT, *TRAVELS)
+PLAIN_REACH = {"task": "xarm-reach", "model": "xarm-reach=models/plain/xarm-reach"}
+PLAIN_PUSH = {"task": "xarm-push", "model": "xarm-push=models/plain/xarm-push"}
+PLAIN_PAIR = {"task": PAIR, "model": (PLAIN_REACH["model"], PLAIN_PUSH["model"])}
+TUNED_MOVIE = "movie,updates_per_step=1,batch=4,stn_rate=1e-3"
+SEARCH_ONLY = "live,warp_rate=0,encoder_rate=0"
+GRADIENTS_ONLY = "live,search=false"
+FROM_EPISODES = ("encoder_updates=4000", "localiser_updates=1000")
+
+
+def _grid(experiment: Experiment, models: dict[str, str] | dict[str, tuple[str, str]], **options: object) -> None:
+    experiment.grid("", **models, **options)
+
+
+def shifts(experiment: Experiment) -> None:
+    experiment.grid(task=PAIR, shift=(*HOME_AND_FOUR, DEMO_KNOCK))
+
+
+def controls(experiment: Experiment) -> None:
+    methods = ("none", "warm", SEARCH_ONLY, GRADIENTS_ONLY, "live")
+    experiment.grid(task=PAIR, shift=DEMO_KNOCK, method=methods, seed=1000)
+
+
+def poses(experiment: Experiment) -> None:
+    experiment.grid(task=PAIR, shift=RANDOM_POSES, method="live")
+
+
+def far(experiment: Experiment) -> None:
+    experiment.grid(task=PAIR, shift=FAR_POSES, method=("warm", "live"))
+
+
+def far_unadapted(experiment: Experiment) -> None:
+    experiment.grid(task=PAIR, shift=FAR_POSES, method="none", seed=0)
+
+
+def ablations(experiment: Experiment) -> None:
+    changes = ("dynamics_weight=0", "state_weight=0", "search=false", "encoder_rate=0")
+    experiment.grid(task=PAIR, shift=DEMO_KNOCK, method=[f"live,{change}" for change in changes], seed=0)
+
+
+def distractions(experiment: Experiment) -> None:
+    experiment.grid(task=PAIR, shift=("occluder", "clutter", "daylight"), method=("none", "live"), seed=0)
+
+
+def unchanged(experiment: Experiment) -> None:
+    experiment.grid(task=PAIR, shift="none", method=("none", "live"), episodes=200, seed=0)
+
+
+def knocks(experiment: Experiment) -> None:
+    events = (f"1:{DEMO_KNOCK}", "4:pose:azimuth_deg=-35,roll_deg=-50", "7:none")
+    experiment.grid(task=PAIR, shift="none", method="live", episodes=10, seed=list(range(15)), shift_at=events)
+
+
+def plain(experiment: Experiment) -> None:
+    _grid(experiment, PLAIN_PAIR, shift=HOME_AND_FOUR, method=("none", "live"))
+
+
+def movie_tuning(experiment: Experiment) -> None:
+    one_update = "movie,updates_per_step=1,batch=4"
+    methods = [f"{one_update},stn_rate={rate}" for rate in ("1e-5", "1e-4", "1e-3")]
+    methods += [f"{one_update},stn_rate=1e-4,encoder_rate={rate}" for rate in ("1e-5", "1e-4")]
+    methods.append("movie,updates_per_step=2,batch=2,stn_rate=1e-4")
+    _grid(experiment, PLAIN_PAIR, shift="fov", method=methods, episodes=10, seed=100)
+
+
+def movie(experiment: Experiment) -> None:
+    _grid(experiment, PLAIN_PAIR, shift=FOUR_SHIFTS, method=TUNED_MOVIE, seed=0)
+
+
+def movie_in_full(experiment: Experiment) -> None:
+    _grid(experiment, PLAIN_REACH, shift=("fov", "moving"), method=("none", "movie", "live"), episodes=5, seed=0)
+
+
+def rivals(experiment: Experiment) -> None:
+    """Each batch is as large as `live`'s share of the time allows. `dm` has no STNs, and so four times as many."""
+    for subfolder, batch, tasks in (("dmcontrol", 2, ["cheetah-run"]), ("robots", 4, ["xarm-hammer", "adroit-door"])):
+        batches = {"dm": 4 * batch, "idm": batch, "movie": batch}
+        methods = [f"{method},updates_per_step=1,batch={size}" for method, size in batches.items()]
+        experiment.grid(subfolder, task=tasks, shift=FOUR_SHIFTS, method=methods, episodes=10, seed=0)
+
+
+def movie_ablations(experiment: Experiment) -> None:
+    def grid(**options: object) -> None:
+        _grid(experiment, PLAIN_PUSH, episodes=10, seed=0, **options)
+
+    grid(shift=("novel", "fov"), method=("none", "live", *(f"{TUNED_MOVIE},stn_count={count}" for count in range(5))))
+    grid(shift=("novel", "fov"), method=f"{TUNED_MOVIE},dynamics_rate=1e-5", backend="torch")
+    grid(shift=list(STAND_INS.values()), method=("none", TUNED_MOVIE, "live"))
+
+
+def tasks(experiment: Experiment) -> None:
+    experiment.grid(task=OTHER_ROBOTS, shift=HOME_AND_FOUR, seed=0)
+
+
+def dmcontrol(experiment: Experiment) -> None:
+    suite = [task for task in shipped_models() if domain_of(task) == "DMControl"]
+    experiment.grid(task=suite, shift="none", method="none", episodes=10, seed=0)
+    experiment.grid(task=suite, shift=FOUR_SHIFTS, episodes=10, seed=0)
+
+
+def appearance(experiment: Experiment) -> None:
+    from movie_lab.experiments.twin import twin
+
+    three = ("finger-spin", "reacher-easy", "walker-walk")
+    longer = {"walker-walk": {"encoder_updates": 16000}}
+    for vigmo, tasks in {"off": three, "full": three, "conv": three[:1], "curl": three[:1]}.items():
+        models = [f"{task}={twin(task, vigmo, longer.get(task, {}))}" for task in tasks]
+        experiment.grid(
+            vigmo, task=tasks, model=models, shift=("none", *APPEARANCES), method="none", episodes=4, seed=0
+        )
+
+
+def combined(experiment: Experiment) -> None:
+    both = ("none", "novel+light_color_hard", "moving+light_color_hard")
+    cells = {"task": "xarm-push", "shift": both, "method": ("none", "live"), "seed": 0}
+    experiment.grid("off", **cells)
+    settings = ["vigmo=full", "frames=20000", "encoder_updates=10000", "encoder_rate=1e-2"]
+    settings += ["showings=3", "bfloat16=true", "localiser_updates=1000"]
+    model = experiment.train("full", task="xarm-push", start_from="models/xarm-push", set=settings)
+    experiment.grid("full", model=f"xarm-push={model}", **cells)
+
+
+def robosuite(experiment: Experiment) -> None:
+    subprocess.run(["scripts/setup_robosuite"], check=True)
+    experiment = replace(experiment, python=".venv/robosuite/bin/python")
+    experiment.grid(task=("robosuite-door", "robosuite-lift"), shift=list(LEVELS), method="none", episodes=10, seed=0)
+
+
+def recipes(experiment: Experiment) -> None:
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, ["examples", os.environ.get("PYTHONPATH")]))
+    task = "gantry:Gantry"
+    teacher = experiment.train("tdmpc", task=task)
+    experiment.train("tdmpc2", task=task, recipe="tdmpc2")
+    shown = experiment.collect("shown", task=task, model=teacher, episodes=5)
+    experiment.train("modem", task=task, recipe="modem", data=shown)
+
+
+def recorded(experiment: Experiment) -> None:
+    episodes = experiment.collect("episodes", task="xarm-reach", episodes=300)
+    model = experiment.train("model", data=episodes, set=FROM_EPISODES)
+    experiment.grid(task="xarm-reach", model=f"xarm-reach={model}", shift="none", method="none", episodes=50, seed=0)
+
+
+def shortcuts(experiment: Experiment) -> None:
+    from movie_lab.experiments.widen import save_widened
+
+    model = experiment.scratch / "paper-size"
+    if not model.is_dir():
+        save_widened(model)
+    methods = ("none,planner.precision=int8,planner.scored_share=0.45", "none")
+    experiment.grid(task="xarm-push", model=f"xarm-push={model}", shift="none", method=methods, seed=0)
+
+
+def turned(experiment: Experiment) -> None:
+    _grid(experiment, PLAIN_PUSH, shift=ALL_TURNS, method=("none", "live"), seed=1000)
+
+
+def turned_corrected(experiment: Experiment) -> None:
+    reference = _push_reference(experiment)
+    _grid(experiment, PLAIN_PUSH, shift=ALL_TURNS, method="none", seed=(1000, 1001), reference=reference)
+
+
+def shifts_corrected(experiment: Experiment) -> None:
+    reference = _push_reference(experiment)
+    experiment.grid(task="xarm-push", shift=(*FOUR_SHIFTS, DEMO_KNOCK), method="live", seed=1000, reference=reference)
+
+
+def _push_reference(experiment: Experiment) -> str:
+    folder = experiment.scratch / "reference"
+    experiment.run("reference", "--overwrite", task="xarm-push", out=folder)
+    return f"xarm-push={folder}"
+
+
+def monitor(experiment: Experiment) -> None:
+    from movie_lab.experiments.view_monitor import save_monitor_figures
+
+    save_monitor_figures(experiment.results_file, [*FOUR_SHIFTS, DEMO_KNOCK, *RANDOM_POSES])
+
+
+def pictures(experiment: Experiment) -> None:
+    from movie_lab.figures.pictures import ADAPTATION, save_pictures
+
+    if not ADAPTATION.exists():
+        out = Path("out/features.json")
+        experiment.run(
+            "eval", task="xarm-push", shift=DEMO_KNOCK, episodes=5, reference="none", memory=ADAPTATION, out=out
+        )
+    save_pictures()
+
+
+SETS = (
+    shifts,
+    controls,
+    poses,
+    far,
+    far_unadapted,
+    ablations,
+    distractions,
+    unchanged,
+    knocks,
+    plain,
+    movie_tuning,
+    movie,
+    movie_in_full,
+    rivals,
+    movie_ablations,
+    tasks,
+    dmcontrol,
+    appearance,
+    combined,
+    robosuite,
+    recipes,
+    recorded,
+    shortcuts,
+    turned,
+    turned_corrected,
+    shifts_corrected,
+    monitor,
+    pictures,
+)

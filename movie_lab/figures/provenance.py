@@ -1,0 +1,45 @@
+"""Finds reported results that were made by another model than the one that ships."""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from movie_ros.model.catalog import PREPARATION_FILE
+from movie_ros.model.folder import load_model
+
+# These sets train models of their own, and their pages say so.
+OWN_MODELS = ("appearance", "collected", "combined/full", "recorded", "shortcuts")
+PLAIN_MODELS = (
+    "frozen_3d",
+    "learning_3d",
+    "movie",
+    "movie_ablations",
+    "movie_in_full",
+    "movie_tuning",
+    "plain",
+    "turned",
+    "turned_corrected",
+)
+
+
+def outdated_results(results: Path, models: Path) -> Iterator[str]:
+    """A sentence for each. Files that name no model, such as the corrector's, are passed over."""
+    for path in sorted(results.rglob("*.json")):
+        relative = path.relative_to(results)
+        fields = json.loads(path.read_bytes())
+        if "model_hash" not in fields or any(relative.is_relative_to(name) for name in OWN_MODELS):
+            continue
+        plain = any(relative.is_relative_to(name) for name in PLAIN_MODELS)
+        folder = (models / "plain" if plain else models) / fields["task"]
+        model_hash, preparation_hash = _hashes(folder)
+        if fields["model_hash"] != model_hash:
+            yield f"{path} was made by another model than {folder}."
+        elif fields.get("settings", {}).get("preparation_sha256", preparation_hash) != preparation_hash:
+            yield f"{path} was made with another preparation than that of {folder}."
+
+
+@cache
+def _hashes(folder: Path) -> tuple[str, str | None]:
+    model = load_model(folder)
+    return model.base_hash(), model.config.sha256.get(PREPARATION_FILE)
