@@ -14,13 +14,14 @@ setup(
     description="Keeps a pixel-based robot policy working after its camera moves.",
     license="MIT",
     python_requires=">=3.10",
-    packages=find_packages(include=["movie_ros*", "sim_bridge*"]),
+    packages=find_packages(include=["movie_ros*", "sim_bridge*", "movie_lab*"]),
     package_data={
         "movie_ros.api": ["page/*"],
-        "sim_bridge.papers": ["*.csv"],
+        "movie_ros.ros": ["*.xml"],
+        "movie_lab.papers": ["*.csv"],
         "sim_bridge.standin": ["*.yaml"],
         "sim_bridge.tasks.xarm": ["*.xml"],
-        "sim_bridge.teachers": ["dmcontrol/*.npz"],
+        "movie_lab.teachers": ["dmcontrol/*.npz"],
     },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/movie_ros"]),
@@ -28,6 +29,7 @@ setup(
         (f"{SHARE}/hook", ["resource/command_on_path.dsv"]),  # named in colcon.pkg
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
         *((f"{SHARE}/{folder}", glob(f"{folder}/*.*")) for folder in glob("models/*-*")),
+        *((f"{SHARE}/{folder}", glob(f"{folder}/*.*")) for folder in glob("models/*-*/reference")),
         ("lib/movie_ros", glob("libexec/*_node")),
     ],
     install_requires=[
@@ -37,19 +39,22 @@ setup(
         "opencv-python-headless>=4.8",
         "pillow>=10",
         "prometheus-client>=0.20",
+        "pycollada",  # trimesh reads a URDF's .dae meshes with it
         "pydantic>=2.6",
         "pyyaml>=5.4",
         "rich>=13",
         "rosbags>=0.10",
         "safetensors>=0.4",
         "torch>=2.6",
+        "trimesh>=4.6",
         "typer>=0.12",
         "uvicorn>=0.29",
         "zstandard",
     ],
     extras_require={
         "cpu": ["onnx>=1.16", "onnxruntime>=1.18"],
-        "gpu": ["onnx>=1.16", "onnxruntime-gpu>=1.18"],
+        # Both must want one CUDA. Python 3.10 has ONNX Runtime only for CUDA 12, which torch left at 2.11.
+        "gpu": ["onnx>=1.16", "onnxruntime-gpu>=1.18", "torch<2.11; python_version < '3.11'"],
         "xarm": XARM,
         "train": TRAIN,
         "sim": [
@@ -98,6 +103,7 @@ setup(
             "movie-ros = movie_ros.cli.main:main",
             "adaptation_node = movie_ros.ros.run_adaptation:main",
             "camera_node = movie_ros.ros.run_camera:main",
+            "corrector_node = movie_ros.ros.run_corrector:main",
             "recorder_node = movie_ros.ros.run_recorder:main",
             "robot_node = movie_ros.ros.run_robot:main",
             "policy_node = movie_ros.ros.run_policy:main",

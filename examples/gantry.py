@@ -10,7 +10,9 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Dict
 
-SIDE_PX, STEPS, PERIOD_S = 128, 25, 0.1
+SIDE_PX = 128
+STEPS = 25
+PERIOD_S = 0.1
 
 
 class Gantry(gymnasium.Env):

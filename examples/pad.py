@@ -27,12 +27,17 @@ class Pad(Method):
 
     def __init__(self, model: Any, settings: "Pad.Settings", rng: np.random.Generator, device: str) -> None:
         super().__init__(model, settings, rng, device)
-        self.settings, self.rng, self.world, self.eyes = settings, rng, model.world, Eyes(model)
-        latent_size, action_size = model.config.backbone.latent_size, model.config.action.size
+        self.settings = settings
+        self.rng = rng
+        self.world = model.world
+        self.eyes = Eyes(model)
+        latent_size = model.config.backbone.latent_size
+        action_size = model.config.action.size
         self.inverse = nn.Sequential(nn.Linear(2 * latent_size, 128), nn.ReLU(), nn.Linear(128, action_size))
         self.optimiser = torch.optim.Adam(self.inverse.parameters(), 3e-3)
         self.recent: deque[Any] = deque(maxlen=256)
-        self.steps, self.state = 0, "waiting"
+        self.steps = 0
+        self.state = "waiting"
 
     def observe(self, transition: Any) -> int:
         self.recent.append(transition)
@@ -46,7 +51,8 @@ class Pad(Method):
     def update(self) -> None:
         batch = [self.recent[index] for index in self.rng.integers(len(self.recent), size=self.settings.batch)]
         ends = [step.before for step in batch] + [step.after for step in batch]
-        stacks, states = np.stack([end.stack for end in ends]), np.stack([end.state for end in ends])
+        stacks = np.stack([end.stack for end in ends])
+        states = np.stack([end.state for end in ends])
         before, after = self.world.latent(self.eyes(torch.from_numpy(stacks)), torch.from_numpy(states)).chunk(2)
         actions = torch.from_numpy(np.stack([step.action for step in batch]))
         loss = (self.inverse(torch.cat([before, 10 * (after - before)], -1)) - actions).square().mean()

@@ -2,109 +2,44 @@
 
 import os
 import re
-import socket
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pydantic import Field, NonNegativeInt
-
-from movie_ros.adaptation.settings import METHODS, resolve_settings
-from movie_ros.api.port import LOOPBACK, listen, read_token
+from movie_ros.adaptation.settings import resolve_settings
+from movie_ros.api.port import listen, read_token
+from movie_ros.cameras import one_camera, read_cameras, require_used
 from movie_ros.cell import read_cell
-from movie_ros.core.errors import USER_ERROR_EXIT_CODE, ConfigError, look_up, require_known
-from movie_ros.core.files import require_writable
+from movie_ros.core.domains import Domain
+from movie_ros.core.errors import USER_ERROR_EXIT_CODE, ConfigError, look_up, require_known, tell_user
+from movie_ros.core.files import require_apart, require_writable
 from movie_ros.core.names import (
     BACKENDS,
     CLOCKS,
     DEVICES,
-    MAX_GPU_MEMORY_MB,
-    MAX_QUOTA_MB,
-    MAX_STEPS,
-    MAX_THREADS,
-    MIN_DUTY,
 )
+from movie_ros.core.paths import absolute_path
 from movie_ros.core.settings import overridden, split_list
-from movie_ros.core.specs import Spec
-from movie_ros.model.catalog import model_folder, read_config
+from movie_ros.launch_arguments import (
+    LAUNCH_FILES,
+    Arguments,
+    CommonArguments,
+    CorrectorArguments,
+    LoopArguments,
+    RobotArguments,
+    ServingArguments,
+    SimArguments,
+)
+from movie_ros.model.catalog import model_folder, read_config, reference_folder, run_inputs, shipped_models
+from movie_ros.model.config import ModelConfig
+from movie_ros.model.saved_warp import undoes_a_move
 from movie_ros.recording.bags import require_fresh
-from movie_ros.recording.episodes import Description, begin_folder
+from movie_ros.recording.episodes import DESCRIPTION_FILE, Description, begin_folder
+from movie_ros.view.reference import load_reference
 
-PRIVATE_DOMAINS = range(70, 102)  # the highest ids whose ports stay below Linux's ephemeral range
 RESPAWN_DELAY_S = 1.0
 ROS_NAMES = r"/?([A-Za-z](_?[A-Za-z0-9])*(/|$))*"
-
-
-class Arguments(Spec):
-    """Those of `adaptation.launch.py`, which the other files share."""
-
-    task: str = Field("xarm-push", description="The task, which also picks its shipped model.")
-    model: str = Field("", description="A model folder to use instead.")
-    method: str = Field("live", description=f"How to adapt: {', '.join(METHODS)} or module:Class.")
-    adapt: bool = Field(True, description="False starts with adaptation frozen.")
-    memory: str = Field("", description="A file that keeps the adaptation: read at the start, rewritten as it learns.")
-    settings: str = Field("", description="Method and planner settings, as key=value,key=value.")
-    seed: int = Field(0, ge=0, lt=2**31, description="Seeds start states, planner noise and learning.")
-    device: str = Field("auto", description=f"Where to compute: {', '.join(DEVICES)}.")
-    adapt_device: str = Field("", description="Where to learn, if not on `device`.")
-    adapt_threads: int = Field(1, ge=1, le=MAX_THREADS, description="CPU threads for learning.")
-    adapt_duty: float = Field(
-        1.0, ge=MIN_DUTY, le=1, description="The most of its time that adaptation spends learning."
-    )
-    adapt_gpu_memory_mb: int = Field(
-        0, ge=0, le=MAX_GPU_MEMORY_MB, description="A cap on learning's tensors; 0 is none."
-    )
-    data_dir: str = Field("", description="For saved adaptations and the event log, if not ROS_HOME/movie_ros.")
-    respawn: bool = Field(True, description="Start a node again when it ends.")
-    autostart: bool = Field(True, description="False leaves the lifecycle nodes unconfigured, for your own manager.")
-    namespace: str = Field("", description="Goes before every node and topic name.")
-    domain: str = Field(
-        "inherit",
-        description="private: a free ROS domain on this host only. A number: that domain, on this host only. "
-        "inherit: the shell's ROS settings.",
-    )
-
-
-class LoopArguments(Arguments):
-    backend: str = Field("auto", description=f"What plans: {', '.join(BACKENDS)}.")
-    policy_threads: int = Field(1, ge=1, le=MAX_THREADS, description="CPU threads for planning.")
-    record: str = Field("", description="A new folder for an MCAP rosbag2 of the run.")
-    record_quota_mb: int = Field(20_000, ge=0, le=MAX_QUOTA_MB, description="The recording ends there; 0 is never.")
-    adapt_here: bool = Field(True, description="False leaves the adaptation node to another host.")
-    host: str = Field(LOOPBACK, description="The address of the dashboard and REST. Any but loopback needs a token.")
-    port: int = Field(8000, ge=0, le=65535, description="Of the dashboard and REST; 0 takes any free one.")
-    token_file: str = Field("", description="A file with the token that every request must then carry.")
-
-
-class RobotArguments(LoopArguments):
-    cell: str = Field("", description="The YAML file that describes the camera, the robot and its limits.")
-    camera_source: str = Field("", description="A topic, device, URL or video, instead of the cell file's.")
-    dry_run: bool = Field(False, description="Work out every command, and send none.")
-    step_limit: int = Field(0, ge=0, le=MAX_STEPS, description="Steps per policy/start. 0 runs at once, without end.")
-
-
-class SimArguments(LoopArguments):
-    shift: str = Field("none", description="The camera shift, by name or as pose:azimuth_deg=30,...")
-    shift_at: str = Field("", description="Later shifts, as EPISODE:SHIFT;EPISODE:SHIFT.")
-    episodes: NonNegativeInt = Field(20, description="How many to run; 0 runs until stopped.")
-    clock: str = Field("realtime", description="realtime keeps wall time; lockstep waits for each action.")
-    out: str = Field("", description="A JSON file for the results, rewritten after each episode.")
-
-
-def _simulation(shift: str) -> SimArguments:
-    return SimArguments.model_validate({"shift": shift, "domain": "private", "respawn": False})
-
-
-LAUNCH_FILES: dict[str, Arguments] = {
-    "sim.launch.py": _simulation("none"),
-    "novel_view.launch.py": _simulation("novel"),
-    "moving_view.launch.py": _simulation("moving"),
-    "shaking_view.launch.py": _simulation("shaking"),
-    "novel_fov.launch.py": _simulation("fov"),
-    "robot.launch.py": RobotArguments.model_validate({}),
-    "adaptation.launch.py": Arguments.model_validate({}),
-}
 
 
 @dataclass(frozen=True)
@@ -123,13 +58,19 @@ class NodeSpec:
 
 @dataclass(frozen=True)
 class Graph:
-    arguments: Arguments
+    arguments: CommonArguments
     nodes: list[NodeSpec]
     environment: dict[str, str] = field(default_factory=dict)
+    domain: Domain = field(default_factory=lambda: Domain("inherit"))  # keep the graph for as long as its nodes run
 
     @property
     def namespace(self) -> str:
         return "/" + self.arguments.namespace.strip("/")
+
+    @property
+    def outputs(self) -> list[Path]:
+        """The files that whoever runs the nodes claims for them."""
+        return _outputs(self.arguments)
 
     def summary(self) -> str:
         """For the log: what was resolved, and how to reach the nodes."""
@@ -140,60 +81,180 @@ class Graph:
 
 def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
     """Check everything that can be checked before a process starts."""
-    arguments = overridden(look_up("launch file", launch_file, LAUNCH_FILES), raw, "launch argument")
-    require_known("device", arguments.device, DEVICES)
+    arguments = _arguments(launch_file, raw)
     if not re.fullmatch(ROS_NAMES, arguments.namespace):
         raise ConfigError(f"Bad namespace {arguments.namespace!r}: use letters, digits, _ and /, as in cell_1/arm.")
+    require_apart(_outputs(arguments), _inputs(arguments))
+    nodes = _model_nodes(arguments) if isinstance(arguments, Arguments) else _corrector_nodes(arguments)
+    # The simulator's end is the run's end.
+    nodes = [replace(node, respawn=arguments.respawn and node.executable != "sim_node") for node in nodes]
+    if isinstance(arguments, RobotArguments) and arguments.use_sim_time:
+        nodes = [replace(node, parameters={**node.parameters, "use_sim_time": True}) for node in nodes]
+    domain = Domain(arguments.domain)
+    return Graph(arguments, nodes, domain.environment, domain)
+
+
+def named_files(launch_file: str, raw: Mapping[str, object]) -> list[Path]:
+    """All that this launch reads or writes, for a command that has outputs of its own beside it."""
+    arguments = _arguments(launch_file, raw)
+    return [*_inputs(arguments), *_outputs(arguments)]
+
+
+def _arguments(launch_file: str, raw: Mapping[str, object]) -> CommonArguments:
+    return overridden(look_up("launch file", launch_file, LAUNCH_FILES), raw, "launch argument")
+
+
+def _inputs(arguments: CommonArguments) -> list[Path]:
+    given = arguments.model_dump()
+    files = [absolute_path(given[name]) for name in ("token_file", "cell", "camera_source") if given.get(name)]
+    if isinstance(arguments, Arguments):
+        files += run_inputs(model_folder(arguments.task, arguments.model), given.get("reference"))
+    return files
+
+
+def _outputs(arguments: CommonArguments) -> list[Path]:
+    given = arguments.model_dump()
+    names = ("out", "memory") if given.get("adapt_here", True) else ("out",)
+    files = [absolute_path(given[name]) for name in names if given.get(name)]
+    if given.get("record"):
+        files.append(absolute_path(given["record"]) / DESCRIPTION_FILE)
+    return files
+
+
+def _corrector_nodes(arguments: CommonArguments) -> list[NodeSpec]:
+    assert isinstance(arguments, CorrectorArguments)
+    options = arguments.model_dump(include={"reliable", "accept_approximate"})
+    options |= {"depth_topic": arguments.depth, "joints_topic": arguments.joints}
+    if not arguments.cameras:
+        cameras = one_camera(arguments.image, arguments.reference, **options)
+    elif arguments.image or arguments.reference or any(options.values()):
+        raise ConfigError("With cameras:=FILE, each camera's source, reference and settings go in that file.")
+    else:
+        cameras = read_cameras(arguments.cameras)
+    nodes = []
+    for name, camera in cameras.items():
+        own = {"camera": name, "settings": camera.model_dump_json()}
+        node = node_spec("corrector", {**own, "autostart": arguments.autostart}, required=False)
+        nodes.append(replace(node, name=f"corrector_{name}") if arguments.cameras else node)
+    expected = " ".join(f"corrector:{name}" for name in cameras)
+    return [*nodes, _status_node(arguments, {"nodes": expected})]
+
+
+def _status_node(arguments: ServingArguments, own: Mapping[str, str]) -> NodeSpec:
+    read_token(arguments.host, arguments.token_file)
+    listen(arguments.host, arguments.port).close()
+    serving = arguments.model_dump(include={"host", "port"}) | {"token_file": _absolute(arguments.token_file)}
+    return node_spec("status", {**serving, "data_dir": _data_dir(arguments), **own}, required=False)
+
+
+def _correcting(arguments: LoopArguments, model: Path) -> dict[str, str]:
+    """For the camera node."""
+    folder = reference_folder(model, arguments.method, arguments.reference)
+    if folder:
+        load_reference(folder)
+    frozen_memory = arguments.memory and not arguments.adapt
+    if folder and not arguments.reference and frozen_memory and undoes_a_move(absolute_path(arguments.memory)):
+        # Frozen eyes would warp the corrected picture a second time.
+        tell_user(f"{arguments.memory} has a warp of its own, so the model's corrector is off while adapt:=false.")
+        return {}
+    return {"reference": str(folder.resolve())} if folder else {}
+
+
+def _model_nodes(arguments: Arguments) -> list[NodeSpec]:
+    require_known("device", arguments.device, DEVICES)
     folder = model_folder(arguments.task, arguments.model).resolve()
     config = read_config(folder)
     if resolve_settings(arguments.method, config.planner, split_list(arguments.settings)).tunes_dynamics:
         raise ConfigError("The nodes swap only the eyes, so dynamics_rate works in `movie-ros eval` alone.")
+    adaptation = _adaptation_node(arguments, folder)
+    if not isinstance(arguments, LoopArguments):
+        return [adaptation]
 
-    shared = arguments.model_dump(include={"seed", "method", "settings"}) | {"model": str(folder)}
-    alone = not isinstance(arguments, LoopArguments)
-    require_known("adapt_device", learning_device := arguments.adapt_device or arguments.device, DEVICES)
-    learning = {**shared, "device": learning_device, "enabled": arguments.adapt, "memory": _writable(arguments.memory)}
-    learning |= {name: getattr(arguments, f"adapt_{name}") for name in ("threads", "duty", "gpu_memory_mb")}
-    managed, data_dir = {"autostart": arguments.autostart}, _data_dir(arguments)
-    learning |= {**managed, "data_dir": data_dir, "launch_id": uuid.uuid4().hex}
-    nodes = [node_spec("adaptation", learning, required=alone)]
+    nodes = [adaptation]
     if isinstance(arguments, SimArguments):
-        require_known("clock", arguments.clock, CLOCKS)
-        scene = arguments.model_dump(include={"task", "shift", "shift_at", "episodes", "clock"})
-        scene["out"] = _writable(arguments.out)
-        nodes.append(NodeSpec("camera", "sim_node", "sim_bridge.run_node", shared | scene, required=True))
+        nodes.append(_simulator_node(arguments, folder))
     if isinstance(arguments, RobotArguments):
-        cell = read_cell(arguments.cell, arguments.camera_source)
-        cell.require_model(config.observation, config.action)
-        path = str(Path(arguments.cell).expanduser().resolve())
-        hardware = {"model": str(folder), "cell": path, "camera_source": cell.camera.source}
-        nodes.append(node_spec("camera", hardware | managed, required=False))
-        nodes.append(node_spec("robot", {**hardware, "dry_run": arguments.dry_run}, required=True))
-    if isinstance(arguments, LoopArguments):
-        require_known("back end", arguments.backend, BACKENDS)
-        read_token(arguments.host, arguments.token_file)
-        listen(arguments.host, arguments.port).close()
-        planning = arguments.model_dump(include={"device", "backend", "step_limit"})
-        planning["threads"] = arguments.policy_threads
-        # Without its policy a real robot latches a fault, and the status must stay up to say so.
-        nodes.append(node_spec("policy", shared | planning | managed, required=isinstance(arguments, SimArguments)))
-        if arguments.record:
-            bag = Path(arguments.record).expanduser().resolve()
-            require_fresh(bag)
-            begin_folder(bag, Description(task=config.task, observation=config.observation, action=config.action))
-            nodes.append(
-                node_spec("recorder", {"folder": str(bag), "quota_mb": arguments.record_quota_mb}, required=False)
-            )
-        serving = arguments.model_dump(include={"host", "port"}) | {"token_file": _absolute(arguments.token_file)}
-        serving |= {"model": str(folder), "data_dir": data_dir, "nodes": " ".join(node.name for node in nodes)}
-        nodes.append(node_spec("status", serving, required=False))
-        nodes = [node for node in nodes if arguments.adapt_here or node.name != "adaptation"]
-    # The simulator's end is the run's end.
-    nodes = [replace(node, respawn=arguments.respawn and node.executable != "sim_node") for node in nodes]
-    return Graph(arguments, nodes, _ros_environment(arguments.domain))
+        nodes += _hardware_nodes(arguments, folder, config)
+    nodes.append(_policy_node(arguments, folder))
+    expected = [node.name for node in nodes] + (["recorder"] if arguments.record else [])
+    status = _status_node(arguments, {"model": str(folder), "nodes": " ".join(expected)})
+    if arguments.record:  # last, as it makes a folder
+        nodes.append(_recorder_node(arguments, config))
+    if not arguments.adapt_here:
+        nodes.remove(adaptation)
+    return [*nodes, status]
 
 
-def _data_dir(arguments: Arguments) -> str:
+def _run_parameters(arguments: Arguments, model: Path) -> dict[str, str | float]:
+    return arguments.model_dump(include={"seed", "method", "settings"}) | {"model": str(model)}
+
+
+def _adaptation_node(arguments: Arguments, model: Path) -> NodeSpec:
+    device = arguments.adapt_device or arguments.device
+    require_known("adapt_device", device, DEVICES)
+    parameters: dict[str, str | float] = {
+        **_run_parameters(arguments, model),
+        "device": device,
+        "enabled": arguments.adapt,
+        "memory": _absolute(arguments.memory),
+        "threads": arguments.adapt_threads,
+        "duty": arguments.adapt_duty,
+        "gpu_memory_mb": arguments.adapt_gpu_memory_mb,
+        "autostart": arguments.autostart,
+        "data_dir": _data_dir(arguments),
+        "launch_id": uuid.uuid4().hex,
+    }
+    return node_spec("adaptation", parameters, required=not isinstance(arguments, LoopArguments))
+
+
+def _simulator_node(arguments: SimArguments, model: Path) -> NodeSpec:
+    require_known("clock", arguments.clock, CLOCKS)
+    scene = arguments.model_dump(include={"task", "shift", "shift_at", "episodes", "clock"})
+    scene |= {"out": _absolute(arguments.out), **_correcting(arguments, model)}
+    return NodeSpec(
+        "camera", "sim_node", "sim_bridge.run_node", _run_parameters(arguments, model) | scene, required=True
+    )
+
+
+def _hardware_nodes(arguments: RobotArguments, model: Path, config: ModelConfig) -> list[NodeSpec]:
+    cell = read_cell(arguments.cell, arguments.camera_source)
+    cell.require_model(config.observation, config.action)
+    hardware: dict[str, str | float] = {
+        "model": str(model),
+        "cell": _absolute(arguments.cell),
+        "camera_source": cell.camera.source,
+    }
+    # A shipped model's reference is of the simulator's camera, and suits only a cell that senses what that does.
+    of_simulator = not arguments.reference and model in (folder.resolve() for folder in shipped_models().values())
+    in_3d = cell.camera.depth_topic or cell.camera.joints_topic
+    correcting = {} if of_simulator and not in_3d else _correcting(arguments, model)
+    if correcting:
+        require_used(cell.camera, load_reference(correcting["reference"]))
+    camera = {**hardware, "autostart": arguments.autostart, **correcting}
+    return [
+        node_spec("camera", camera, required=False),
+        node_spec("robot", {**hardware, "dry_run": arguments.dry_run}, required=True),
+    ]
+
+
+def _policy_node(arguments: LoopArguments, model: Path) -> NodeSpec:
+    require_known("back end", arguments.backend, BACKENDS)
+    planning = arguments.model_dump(include={"device", "backend", "step_limit", "autostart"})
+    planning["threads"] = arguments.policy_threads
+    # Without its policy a real robot latches a fault, and the status must stay up to say so.
+    return node_spec(
+        "policy", _run_parameters(arguments, model) | planning, required=isinstance(arguments, SimArguments)
+    )
+
+
+def _recorder_node(arguments: LoopArguments, config: ModelConfig) -> NodeSpec:
+    bag = absolute_path(arguments.record)
+    require_fresh(bag)
+    begin_folder(bag, Description(task=config.task, observation=config.observation, action=config.action))
+    return node_spec("recorder", {"folder": str(bag), "quota_mb": arguments.record_quota_mb}, required=False)
+
+
+def _data_dir(arguments: CommonArguments) -> str:
     if arguments.data_dir:
         require_writable(Path(_absolute(arguments.data_dir), "events.jsonl"))
     kind = "simulation" if arguments.domain == "private" else "robot"
@@ -203,44 +264,8 @@ def _data_dir(arguments: Arguments) -> str:
 
 def _absolute(path: str) -> str:
     """Since a node may start in another folder. Empty stays empty."""
-    return path and str(Path(path).expanduser().resolve())
-
-
-def _writable(path: str) -> str:
-    if path := _absolute(path):
-        require_writable(Path(path))
-    return path
+    return path and str(absolute_path(path))
 
 
 def node_spec(name: str, parameters: Mapping[str, str | float], *, required: bool) -> NodeSpec:
     return NodeSpec(name, f"{name}_node", f"movie_ros.ros.run_{name}", dict(parameters), required)
-
-
-def _ros_environment(domain: str) -> dict[str, str]:
-    if domain == "inherit":
-        return {}
-    if domain == "private":
-        domain = str(_claim_private_domain())
-    if not (domain.isdecimal() and int(domain) <= 232):
-        raise ConfigError(f"Bad domain {domain!r}. Choose private, inherit, or a number from 0 to 232.")
-    environment = {"ROS_DOMAIN_ID": str(int(domain)), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
-    # Peers or a server named in the shell would reach past this host.
-    environment |= {"ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
-    if os.environ.get("ROS_DISTRO") == "humble":  # it lacks the range variable, and later releases warn of this one
-        environment["ROS_LOCALHOST_ONLY"] = "1"
-    return environment
-
-
-def _claim_private_domain() -> int:
-    """One that is neither the shell's, where a real arm may listen, nor another simulation's."""
-    for domain in PRIVATE_DOMAINS:
-        if str(domain) == os.environ.get("ROS_DOMAIN_ID", "").strip():
-            continue
-        with socket.socket(socket.AF_UNIX) as claim:
-            try:
-                claim.bind(f"\0movie_ros domain {domain}")
-            except OSError:
-                continue
-            claim.detach()  # held until this process ends
-            return domain
-    raise ConfigError(f"All {len(PRIVATE_DOMAINS)} private ROS domains are in use. Stop a simulation, or set domain.")

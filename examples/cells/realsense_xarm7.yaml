@@ -23,15 +23,21 @@ arm:
   # acceleration_m_s2: 1.0
   # slow_m_s: 0.08        # for homing, and while the view is shifted
   # probe_radius_m: 0.03  # of the circle that `hold` moves in; 0 holds quite still
-  # lag_s: 0.07           # from a command to the motion
+  # lag_s: 0.07           # from a command to the motion, unless more is measured
   # tool_m: [0, 0, 0.172] # from the flange to the tool's point
   # gripper: false
+  # make: xarm7           # the only arm whose kinematics are known
   # servo_node: /servo_server
   # frame_id: link_base
-  # joint_states_topic: /joint_states
-  # joint_prefix: ""
-  # robot_states_topic: /xarm/robot_states
+  # max_boost: 5          # Servo gives only a part of the speed that it is sent. A twist is raised by at most this factor
+  # joint_prefix: ""      # also goes before the defaults of the next three, as in /L_xarm/joint_states
+  # joint_states_topic: /xarm/joint_states
+  # robot_states_topic: /xarm/robot_states   # "" goes without, and so without the emergency stop's fault
   # gripper_action: /xarm_gripper/gripper_action
+
+gamepad:                  # for `movie-ros collect`
+  # layout: xbox_wired    # or xbox_wireless, or game_controller for game_controller_node
+  # topic: collect/joy
 
 safety:
   # timeout_s: 0.17       # a frame, state or action older than this latches a fault

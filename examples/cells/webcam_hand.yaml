@@ -11,9 +11,10 @@ camera:
 
 joints:
   preset: shadow_right    # or shadow_left, or none. CHECK EVERY SIGN in a dry run
+  # preset_topic: joint_trajectory   # or command, for ROS 1's controllers behind a bridge
   # `map` adds joints or replaces the preset's, by the model's names. The robot's position is sign x the model's + offset.
   # map:
-  #   THJ1: {name: rh_THJ2, topic: /rh_trajectory_controller/command, low: -0.698, high: 0.698, sign: -1}
+  #   THJ1: {name: rh_THJ2, topic: /rh_trajectory_controller/joint_trajectory, low: -0.698, high: 0.698, sign: -1}
   #   ARRx: {name: forearm_roll, topic: /arm_controller/joint_trajectory, low: -0.4, high: 0.4, offset: 0, home: 0, speed_per_s: 0.2}
   # state_topics: [/joint_states]   # a state channel that is no joint is read from these by its own name
   constants:              # state channels that no topic gives
@@ -23,7 +24,7 @@ joints:
   # speed_per_s: 1.0      # radians, or metres for a slide
   # acceleration_per_s2: 20.0
   # slow_per_s: 0.5       # for homing, and while the view is shifted
-  # lag_s: 0.02           # each target's time_from_start
+  # lag_s: 0.02           # the time in which each target is to be reached; 0 is at once
 
 safety:
   when_view_shifted: slow

@@ -4,12 +4,12 @@ import hmac
 
 from starlette import status
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from movie_ros.api.port import is_loopback
 
-MAX_BODY_BYTES = 4096
+MAX_BODY_BYTES = 4096  # the largest body that any route takes is one shift
 SAFE_HEADERS = {
     # No other site may frame the page and have the operator click in it, or show our pictures.
     "content-security-policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'",
@@ -18,10 +18,20 @@ SAFE_HEADERS = {
     "cache-control": "no-store",
 }
 
+# A browser cannot send the token when it opens a route, so it is given this page, which asks again with it.
+SIGN_IN_PAGE = """<!doctype html><html lang=en><meta charset=utf-8>
+<meta name=viewport content="width=device-width, initial-scale=1"><title>movie_ros: sign in</title>
+<link rel=icon href="data:,"><link rel=stylesheet href="{root}page/style.css">
+<script type=module src="{root}page/signin.js"></script>
+<form id=login class=card><label>This service needs its token
+<input id=token type=password autocomplete=current-password required></label>
+<button>Connect</button> <span id=login-note role=alert></span></form>"""
+
 
 class Access:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+        self._app = app
+        self._token = token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_safely(message: Message) -> None:
@@ -34,10 +44,14 @@ class Access:
             code, reason = refusal
             challenge = {"www-authenticate": "Bearer"} if code == status.HTTP_401_UNAUTHORIZED else None
             app = JSONResponse({"success": False, "message": reason}, code, challenge)
+            if challenge and scope["method"] == "GET" and "text/html" in Headers(scope=scope).get("accept", ""):
+                root = "../" * (scope["path"].count("/") - 1)
+                app = HTMLResponse(SIGN_IN_PAGE.format(root=root), code, challenge)
         await app(scope, receive, send_safely)
 
     def _refusal(self, scope: Scope) -> tuple[int, str] | None:
-        headers, reads = Headers(scope=scope), scope["method"] in ("GET", "HEAD")
+        headers = Headers(scope=scope)
+        reads = scope["method"] in ("GET", "HEAD")
         host = headers.get("host", "")
         if self._token:
             scheme, _, offered = headers.get("authorization", "").partition(" ")

@@ -1,14 +1,17 @@
-"""One judgement of each node, from its report. `/health`, `/diagnostics`, the event log and the page all show these."""
+"""One checkup of each node, and from those alone the health and the verdict."""
 
 from collections.abc import Callable, Collection
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, Field
 
-from movie_ros.core.board import STALE_AFTER_S, ReportBoard
+from movie_ros.api import findings
+from movie_ros.api.findings import VIEW_STATES, Effect, Finding, Level, sentences
+from movie_ros.core.board import ReportBoard
 from movie_ros.core.reports import (
     AdaptationReport,
     CameraReport,
+    CorrectorReport,
     PolicyReport,
     RecorderReport,
     Report,
@@ -16,109 +19,67 @@ from movie_ros.core.reports import (
     StatusReport,
 )
 
-Level = Literal["ok", "warn", "error", "stale"]
-Effect = Literal["ok", "degraded", "down"]
-Finding = tuple[Level, Effect, str]
-ADAPTATION_STATES: dict[str, tuple[Level, str]] = {
-    "starting": ("warn", "Adaptation is waiting to hear the policy"),
-    "off": ("ok", "This method does not learn"),
-    "frozen": ("warn", "Adaptation is frozen"),
-    "waiting": ("ok", "Waiting for the robot to move"),
-    "paused": ("warn", "Learning is paused"),
-    "learning": ("ok", "Learning, with a method that cannot judge itself"),
-    "steady": ("ok", "The robot understands its camera"),
-    "recovering": ("warn", "The view has changed, and the robot is adapting"),
-    "recovered": ("ok", "The camera has moved, and the robot has adapted"),
-    "unrecoverable": ("error", "The robot cannot adapt to this view"),
+TASK = "task"  # the one checkup that is of no node
+# Each node's report, what its absence does to the loop, and how it is judged.
+NODES: dict[str, tuple[type[Report], Effect, Callable[[Any, ReportBoard], Finding]]] = {
+    "camera": (CameraReport, "down", findings.judge_camera),
+    "policy": (PolicyReport, "down", findings.judge_policy),
+    "robot": (RobotReport, "down", findings.judge_robot),
+    "adaptation": (AdaptationReport, "degraded", findings.judge_adaptation),
+    "corrector": (CorrectorReport, "down", findings.judge_corrector),
+    "recorder": (RecorderReport, "degraded", findings.judge_recorder),
+    "status": (StatusReport, "ok", findings.judge_status),
 }
+UNWATCHED = "Nothing is watching the camera"
+ABSENT_HEADLINES = {"adaptation": UNWATCHED, "recorder": "Nothing is being recorded"}
+# Of several concerns, the verdict leads with the first here: causes before what they cause, and the robot before files.
+CONCERN_ORDER = ("camera", "policy", "adaptation", "robot", "corrector", TASK, "recorder", "status")
 
 
 class Checkup(BaseModel):
-    node: str
+    node: str = Field(description="For a corrector, corrector:CAMERA. `task` is the latest episodes' results.")
     level: Level = Field(description="As on /diagnostics. `stale`: the node is silent.")
     effect: Effect = Field(description="On /health.")
-    message: str
+    message: str = Field(description="What was found, for a person to read.")
+    headline: str = Field(default="", exclude=True)
+    reason: str = Field(default="", exclude=True)
 
+    @classmethod
+    def of(cls, node: str, finding: Finding) -> "Checkup":
+        return cls(node=node, **vars(finding))
 
-def _recent(age_s: float | None) -> bool:
-    return age_s is not None and age_s < STALE_AFTER_S
-
-
-def _camera(camera: CameraReport, _: ReportBoard) -> Finding:
-    if not _recent(camera.frame_age_s):
-        return "error", "down", f"The camera node sends no frames. {camera.problem or ''}"
-    if warning := camera.problem or camera.warning:
-        return "warn", "degraded", warning
-    return "ok", "ok", "Sending frames."
-
-
-def _policy(policy: PolicyReport, board: ReportBoard) -> Finding:
-    if not _recent(policy.action_age_s):
-        return "error", "down", f"The policy node sends no actions. {policy.last_stop or ''}"
-    learner = board.latest(AdaptationReport)
-    if policy.refusing and learner and policy.applied_version < learner.published_version:
-        return "warn", "degraded", f"The policy refuses the new weights. {policy.last_refusal}"
-    if policy.policy_warning:
-        return "warn", "ok", policy.policy_warning
-    return "ok", "ok", "Planning." if policy.running else "Stopped, until policy/start."
-
-
-def _robot(robot: RobotReport, _: ReportBoard) -> Finding:
-    if robot.fault:
-        return "error", "down", f"The robot has a fault. {robot.fault}"
-    if not _recent(robot.state_age_s):
-        return "error", "down", f"The robot's state is not arriving. {robot.warning or ''}"
-    if warning := robot.hazard or robot.warning:
-        return "warn", "ok", warning
-    return "ok", "ok", f"The robot is {robot.mode}{', in a dry run' * robot.dry_run}."
-
-
-def _adaptation(learner: AdaptationReport, _: ReportBoard) -> Finding:
-    level, words = ADAPTATION_STATES[learner.state]
-    if level == "error":
-        return level, "degraded", f"{words}. {learner.reason or ''}"
-    if learner.save_problem:
-        return "error", "degraded", f"The adaptation is not being saved. {learner.save_problem}"
-    return level, "degraded" if learner.state == "starting" else "ok", f"{words}."
-
-
-def _recorder(recorder: RecorderReport, _: ReportBoard) -> Finding:
-    return ("error", "degraded", recorder.problem) if recorder.problem else ("ok", "ok", "Recording.")
-
-
-def _status(status: StatusReport, _: ReportBoard) -> Finding:
-    return ("warn", "degraded", status.problem) if status.problem else ("ok", "ok", "Serving.")
-
-
-# Each node's report, what its absence does to the loop, and how it is judged.
-NODES: dict[str, tuple[type[Report], Effect, Callable[[Any, ReportBoard], Finding]]] = {
-    "camera": (CameraReport, "down", _camera),
-    "policy": (PolicyReport, "down", _policy),
-    "robot": (RobotReport, "down", _robot),
-    "adaptation": (AdaptationReport, "degraded", _adaptation),
-    "recorder": (RecorderReport, "degraded", _recorder),
-    "status": (StatusReport, "ok", _status),
-}
+    @property
+    def source(self) -> tuple[type[Report], str] | None:
+        """The kind and the subject of the report that it judges."""
+        name, _, subject = self.node.partition(":")
+        return (NODES[name][0], subject) if name in NODES else None
 
 
 def check_nodes(board: ReportBoard, expected: Collection[str], now_s: float) -> list[Checkup]:
     """Of the nodes that are expected or have ever been heard."""
-    checkups = []
+    found: dict[str, Finding] = {}
     for name, (kind, loss, judge) in NODES.items():
-        finding: Finding
-        if report := board.fresh(kind, now_s):
-            finding = judge(report, board) if report.active else ("warn", loss, f"The {name} node is inactive.")
-        elif name in expected or board.latest(kind):
-            finding = "stale", loss, f"The {name} node is silent."
-        else:
-            continue
-        checkups.append(Checkup(node=name, level=finding[0], effect=finding[1], message=finding[2].strip()))
-    return checkups
+        awaited = {node.partition(":")[2] for node in expected if node.partition(":")[0] == name}
+        headline = ABSENT_HEADLINES.get(name, "")
+        for subject in sorted(awaited.union(board.subjects(kind))):
+            node = f"{name}:{subject}" if subject else name
+            report = board.fresh(kind, now_s, subject)
+            if not report:
+                found[node] = Finding("stale", loss, f"The {node} node is silent.", headline)
+            elif not report.active:
+                found[node] = Finding("warn", loss, f"The {node} node is inactive.", headline)
+            else:
+                found[node] = judge(report, board)
+    if "adaptation" in found:
+        found["adaptation"] = findings.in_light_of_loop(found["adaptation"], found.get("camera"), found.get("policy"))
+    return [Checkup.of(node, finding) for node, finding in found.items()]
 
 
 class Health(BaseModel):
-    status: Effect = Field(description="`degraded`: the loop runs, but adapting, saving or recording does not.")
-    problems: list[str]
+    status: Effect = Field(
+        description="`down`: the robot is not being controlled. `degraded`: it is, but there are `problems`."
+    )
+    problems: list[str] = Field(description="The messages of the checkups that make it so, worst first.")
 
 
 def health(checkups: list[Checkup]) -> Health:
@@ -127,29 +88,39 @@ def health(checkups: list[Checkup]) -> Health:
 
 
 class Verdict(BaseModel):
-    level: Level
-    headline: str
-    reason: str
+    level: Level = Field(description="Never `ok` unless /health is.")
+    headline: str = Field(description="The chief concern, or else what the robot makes of its camera.")
+    reason: str = Field(description="The grounds for it, then any other concerns.")
+
+
+def _verdict_on_views(checkups: list[Checkup], views: list[CorrectorReport]) -> Verdict:
+    """For correctors in front of someone else's policy."""
+    overall = health(checkups)
+    moved = [view for view in views if view.state != "home"]
+    reason = " ".join(overall.problems or (VIEW_STATES["corrected"].format(view.camera) for view in moved))
+    if overall.status == "down":
+        return Verdict(level="error", headline="A camera's view is not usable", reason=reason)
+    if concerns := [checkup for checkup in checkups if checkup.effect != "ok"]:
+        return Verdict(level="warn", headline=concerns[0].headline, reason=reason)
+    headline = "A camera has moved, and its view is corrected" if moved else "Every camera has its training view"
+    return Verdict(level="ok", headline=headline, reason=reason)
 
 
 def verdict(checkups: list[Checkup], board: ReportBoard, now_s: float) -> Verdict:
-    """Whether the robot still understands its camera."""
-    overall, learner = health(checkups), board.fresh(AdaptationReport, now_s)
-    problems = " ".join(overall.problems)
+    """Whether the robot still understands its camera, unless something else matters more."""
+    overall = health(checkups)
+    names = {checkup.node.partition(":")[0] for checkup in checkups}
+    if "corrector" in names and "policy" not in names:
+        return _verdict_on_views(checkups, board.all_fresh(CorrectorReport, now_s))
     if overall.status == "down":
-        return Verdict(level="error", headline="The robot is not being controlled", reason=problems)
-    if not (learner and learner.active):
-        return Verdict(level="warn", headline="Nothing is watching the camera", reason=problems)
-    level, headline = ADAPTATION_STATES[learner.state]
-    reasons = [learner.reason, *(one for one in overall.problems if headline not in one)]
-    if learner.view_shifted:
-        reasons.insert(0, f"The work area has moved by {learner.view_shift_px:.0f} pixels.")
-    elif learner.view_shifted is False:
-        reasons.insert(0, "The view is the one from training.")
-    if learner.state in ("steady", "recovering", "recovered") and learner.loss is not None:
-        reasons.insert(1, f"The model's predictions are {learner.loss:.1f} times as far off as in training.")
-    # These states say nothing of how well the robot sees.
-    doubtful = problems or (learner.view_shifted and learner.state in ("off", "waiting", "learning"))
-    return Verdict(
-        level="warn" if level == "ok" and doubtful else level, headline=headline, reason=" ".join(filter(None, reasons))
-    )
+        return Verdict(level="error", headline="The robot is not being controlled", reason=" ".join(overall.problems))
+    concerns = [checkup for checkup in checkups if checkup.level != "ok" and checkup.headline]
+    concerns.sort(key=lambda checkup: CONCERN_ORDER.index(checkup.node.partition(":")[0]))
+    leading = concerns or [checkup for checkup in checkups if checkup.node == "adaptation"]
+    if not leading:
+        return Verdict(level="warn", headline=UNWATCHED, reason="")
+    chief, *others = leading
+    grounds = chief.reason or chief.message.removeprefix(f"{chief.headline}.").strip()
+    also = [f"{other.headline}. {other.reason}" if other.reason else other.message for other in others]
+    level: Level = "warn" if chief.level == "stale" else chief.level
+    return Verdict(level=level, headline=chief.headline, reason=sentences(grounds, *also))

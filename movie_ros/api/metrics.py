@@ -9,10 +9,12 @@ from prometheus_client.registry import Collector
 
 from movie_ros.api.checkups import Checkup, Level, health
 from movie_ros.core.board import ReportBoard
+from movie_ros.core.names import ViewState
 from movie_ros.core.reports import (
     AdaptationReport,
     AdaptationState,
     CameraReport,
+    CorrectorReport,
     PolicyReport,
     RecorderReport,
     Report,
@@ -47,6 +49,17 @@ FIGURES: dict[type[Report], list[tuple[str, str, float, str]]] = {
     ],
     RecorderReport: [("recorded_bytes", "recorded_mb", 1e6, "The size of the recording.")],
 }
+# The same for the correctors, whose figures have a `camera` label.
+CORRECTOR_FIGURES = [
+    ("corrector_frames_total", "frames", 1.0, "Frames corrected or passed on."),
+    ("corrector_usable", "usable", 1, "Whether the view is usable."),
+    ("corrector_shift_pixels", "shift_px", 1, "How far the picture's middle half has moved."),
+    ("corrector_unseen_ratio", "unseen_share", 1, "The part of the picture that is filled from the reference."),
+    ("corrector_out_of_sight_ratio", "out_of_sight_share", 1, "The part of the work area that is outside the picture."),
+    ("corrector_hidden_ratio", "hidden_share", 1, "The part of the work area that is behind something."),
+    ("corrector_frame_p50_seconds", "frame_p50_ms", 1e-3, "Median time to correct a frame, over the last 100."),
+    ("corrector_frame_p99_seconds", "frame_p99_ms", 1e-3, "99th percentile of the same."),
+]
 
 
 @dataclass
@@ -69,8 +82,27 @@ class Metrics(Collector):
             report = self.board.fresh(kind, self.now_s)
             for name, field, scale, description in figures if report else ():
                 if (value := getattr(report, field)) is not None:
-                    family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-                    yield family(f"movie_ros_{name}", description, scale * value)
+                    yield _family(name)(f"movie_ros_{name}", description, scale * value)
+        if views := self.board.all_fresh(CorrectorReport, self.now_s):
+            yield from _of_correctors(views)
+
+
+def _family(name: str) -> type[CounterMetricFamily | GaugeMetricFamily]:
+    return CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+
+
+def _of_correctors(views: list[CorrectorReport]) -> Iterator[Metric]:
+    states = GaugeMetricFamily("movie_ros_corrector_state", "1 for the current state.", labels=["camera", "state"])
+    for view in views:
+        for state in get_args(ViewState):
+            states.add_metric([view.camera, state], state == view.state)
+    yield states
+    for name, field, scale, description in CORRECTOR_FIGURES:
+        family = _family(name)(f"movie_ros_{name}", description, labels=["camera"])
+        for view in views:
+            if (value := getattr(view, field)) is not None:
+                family.add_metric([view.camera], scale * value)
+        yield family
 
 
 def _one_of(name: str, label: str, current: str, choices: tuple[str, ...]) -> Metric:

@@ -4,9 +4,9 @@ import errno
 import ipaddress
 import re
 import socket
-from pathlib import Path
 
 from movie_ros.core.errors import ConfigError
+from movie_ros.core.paths import user_path
 
 LOOPBACK = "127.0.0.1"
 TOKEN = re.compile(r"[!-~]{16,256}")
@@ -26,7 +26,7 @@ def read_token(host: str, token_file: str) -> str | None:
             return None
         raise ConfigError(f"Serving on {host!r} needs a token. {TOKEN_HINT}, and add token_file:=FILE.")
     try:
-        with Path(token_file).expanduser().open(encoding="utf-8-sig", errors="replace") as file:
+        with user_path(token_file).open(encoding="utf-8-sig", errors="replace") as file:
             token = file.read(1024).strip()
     except OSError as error:
         raise ConfigError(f"Cannot read token_file {token_file}: {error.strerror}. {TOKEN_HINT}.") from None

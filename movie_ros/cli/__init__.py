@@ -1,1 +1,1 @@
-"""One file per command."""
+"""The arguments of the product's commands, a file for each."""

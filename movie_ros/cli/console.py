@@ -1,7 +1,7 @@
 """What the commands share: the terminal, progress display and common options."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -10,14 +10,20 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
+from movie_ros.core.names import MAX_SEED
+from movie_ros.core.progress import Show
+
 TASK_HELP = "See `movie-ros list`, or a Gymnasium environment as module:name."
 Task = Annotated[str, typer.Option(help=TASK_HELP)]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model that is already there.")]
 TeacherFile = Annotated[Path | None, typer.Option(help="DAPG's expert policy, for an Adroit task.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1)]
+Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED)]
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Repeatable.")]
-Show = Callable[[str, float, str], None]  # a stage's name, the fraction done, and a note
+FOOTAGE_HELP = "Videos, pictures or a folder of them, bags, or folders of episodes."
+BagTopic = Annotated[str | None, typer.Option(help="Which camera, if a bag holds several.")]
+BagDepthTopic = Annotated[str | None, typer.Option(help="Its aligned depth, if a bag has several.")]
+ReferenceFolder = Annotated[Path, typer.Option(help="A folder made by `movie-ros reference`.")]
 
 
 @contextmanager

@@ -5,10 +5,8 @@ from typing import Annotated
 
 import typer
 
-from movie_ros.adaptation.settings import resolve_settings
 from movie_ros.cli.console import Overrides
-from movie_ros.core.errors import ConfigError, WeightsError
-from movie_ros.core.files import require_writable
+from movie_ros.core.errors import ConfigError
 from movie_ros.core.settings import split_pairs
 from movie_ros.model.catalog import model_folder
 
@@ -24,22 +22,7 @@ def export(
     """Write a policy as ONNX files that run without torch. --set takes planner.FIELD=VALUE."""
     if bool(task) == bool(model):
         raise ConfigError("Give either --task or --model.")
-    from movie_ros.control import export as exporting
-    from movie_ros.model.folder import load_model
-    from movie_ros.model.weights import Packet, read_packet
+    from movie_ros.recording.exporting import export_files
 
-    for path in (out / name for name in exporting.FILES):
-        if path.exists() and not overwrite:
-            raise ConfigError(f"{path} exists. Choose another --out, or add --overwrite.")
-        require_writable(path)
-    loaded = load_model(model_folder(task, model))
-    planner = resolve_settings("none", loaded.config.planner, split_pairs(overrides or [])).planner
-    if planner.deadline_ms or planner.precision == "tf32":
-        raise ConfigError(
-            "A file cannot hold a deadline or tf32. Set planner.deadline_ms=0 and planner.precision=fp32."
-        )
-    try:
-        exporting.export(loaded.with_planner(planner), Packet.from_bytes(read_packet(memory)) if memory else None, out)
-    except (OSError, WeightsError) as error:
-        raise ConfigError(f"Cannot export the adaptation in {memory}: {error}") from None
-    print(f"Saved {', '.join(exporting.FILES)} in {out}.")
+    files = export_files(model_folder(task, model), memory, split_pairs(overrides or []), out, overwrite=overwrite)
+    print(f"Saved {', '.join(file.name for file in files)} in {out}.")

@@ -6,12 +6,16 @@ from typing import Annotated
 import typer
 
 from movie_ros.adaptation.settings import METHODS
+from movie_ros.cli import upper
 from movie_ros.model.catalog import shipped_models
-from sim_bridge.shifts import SHIFTS
-from sim_bridge.tasks import TASKS
 
 
 def list_names(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
     """List the tasks, shipped models, named shifts and methods."""
-    names = {"tasks": list(TASKS), "models": list(shipped_models()), "shifts": list(SHIFTS), "methods": list(METHODS)}
+    names = {
+        "tasks": list(upper.TASKS),
+        "models": list(shipped_models()),
+        "shifts": list(upper.SHIFTS),
+        "methods": list(METHODS),
+    }
     print(json.dumps(names) if as_json else "\n".join(f"{kind}: {', '.join(names[kind])}" for kind in names))

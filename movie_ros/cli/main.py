@@ -1,51 +1,37 @@
-"""The `movie-ros` command. Each command imports its heavy parts itself, so that the others start fast."""
+"""The `movie-ros` command's process. It imports little, so that Ctrl-C is quiet from the start."""
 
+import signal
 import sys
+from typing import NoReturn
 
-import typer
+from movie_ros.core.errors import INTERRUPTED_EXIT_CODE, USER_ERROR_EXIT_CODE, MovieRosError
+from movie_ros.core.exports import lazy_attributes
 
-from movie_ros.cli import (
-    bench,
-    collect,
-    demo,
-    doctor,
-    evaluate,
-    export,
-    importing,
-    launch,
-    listing,
-    prepare,
-    rehearse,
-    replay,
-    train,
-)
-from movie_ros.core.errors import USER_ERROR_EXIT_CODE, MovieRosError
-
-app = typer.Typer(
-    help="Keeps a pixel-based robot policy working after its camera moves.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-app.command()(demo.demo)
-app.command()(launch.launch)
-app.command()(doctor.doctor)
-app.command()(rehearse.rehearse)
-app.command("eval")(evaluate.evaluate)
-app.command()(train.train)
-app.command()(collect.collect)
-app.command()(replay.replay)
-app.command()(prepare.prepare)
-app.command("import")(importing.import_checkpoint)
-app.command()(export.export)
-app.command("list")(listing.list_names)
-app.add_typer(bench.app, name="bench")
+__getattr__ = lazy_attributes(__name__, {"app": "movie_ros.cli.commands"})
 
 
 def main() -> None:
+    # Compiled libraries turn a KeyboardInterrupt into an ImportError, and there is nothing to clean up yet.
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from movie_ros.cli.commands import app
+
     try:
+        signal.signal(signal.SIGINT, handler)
         app(prog_name="movie-ros")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED_EXIT_CODE)
     except MovieRosError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(USER_ERROR_EXIT_CODE)
+        _refuse(str(error))
+    except OSError as error:
+        if not error.strerror:  # not from the system, so its traceback is of use
+            raise
+        _refuse(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}.")
+    except MemoryError:
+        _refuse("The memory ran out. Use smaller settings or fewer episodes.")
+
+
+def _refuse(message: str) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(USER_ERROR_EXIT_CODE)

@@ -3,15 +3,16 @@
 import re
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+import movie_ros
+from movie_ros.cli import upper
 from movie_ros.cli.console import TASK_HELP, Device, Overrides, Overwrite, Seed, TeacherFile, progress_display
 from movie_ros.core.errors import ConfigError, require_known
 from movie_ros.core.plugins import is_import_path
 from movie_ros.core.settings import split_pairs
-from movie_ros.model.catalog import require_vacant
 
 # The options that each recipe takes. It needs the first.
 RECIPE_OPTIONS = {
@@ -35,7 +36,7 @@ def train(
         ),
     ] = None,
     data: Annotated[Path | None, typer.Option(help="A folder of recorded episodes, or MoDem's demonstrations.")] = None,
-    size: Annotated[str | None, typer.Option(help="reduced or published.", show_default="reduced")] = None,
+    size: Annotated[str | None, typer.Option(help="reduced, medium or published.", show_default="reduced")] = None,
     teacher: TeacherFile = None,
     start_from: Annotated[Path | None, typer.Option(help="A model that lends its convolutions and localiser.")] = None,
     seed: Seed = 0,
@@ -45,29 +46,45 @@ def train(
 ) -> None:
     """Train a pixel world model. After a kill, the same command resumes."""
     require_training_extra()
-    recipe = recipe or ("tdmpc" if task and is_import_path(task) else "recorded" if data and not task else "fast")
+    recipe = recipe or _usual_recipe(task, data)
+    _require_options(recipe, {"task": task, "data": data, "size": size, "teacher": teacher, "start-from": start_from})
+    source_name = task or (data or Path()).resolve().name
+    folder = out or Path("out/models", re.sub(r"[^\w-]+", "-", source_name))
+    settings = split_pairs(overrides or [])
+    with progress_display() as show:
+        shared: dict[str, Any] = {
+            "settings": settings,
+            "seed": seed,
+            "device": device,
+            "overwrite": overwrite,
+            "show": show,
+        }
+        if recipe == "recorded":
+            summary = movie_ros.train(data or Path(), folder, start_from=start_from, **shared)
+        elif recipe == "fast":
+            summary = upper.train_from_teacher(
+                task or "", folder, teacher_file=teacher, start_from=start_from, **shared
+            )
+        else:
+            summary = upper.train(task or "", folder, recipe=recipe, size=size or "reduced", data=data, **shared)
+    print(f"Saved {folder}, with its curves. {summary}")
+
+
+def _usual_recipe(task: str | None, data: Path | None) -> str:
+    if task and is_import_path(task):
+        return "tdmpc"
+    return "recorded" if data and not task else "fast"
+
+
+def _require_options(recipe: str, options: dict[str, object]) -> None:
     require_known("recipe", recipe, RECIPE_OPTIONS)
-    options = {"task": task, "data": data, "size": size, "teacher": teacher, "start-from": start_from}
     taken = RECIPE_OPTIONS[recipe]
     if not options[taken[0]]:
         raise ConfigError(f"Recipe {recipe!r} needs --{taken[0]}.")
-    for name in (name for name, value in options.items() if value and name not in taken):
-        suited = ", ".join(other for other, names in RECIPE_OPTIONS.items() if name in names)
-        raise ConfigError(f"Recipe {recipe!r} takes no --{name}. Leave it out, or choose --recipe from: {suited}.")
-    folder = out or Path("out/models", re.sub(r"[^\w-]+", "-", task or (data or Path()).resolve().name))
-    require_vacant(folder, overwrite)
-
-    from movie_ros.cli.training_jobs import Job
-
-    with progress_display() as show:
-        job = Job(folder, seed, device, split_pairs(overrides or []), show)
-        if recipe == "recorded":
-            job.recorded(data or Path(), start_from)
-        elif recipe == "fast":
-            job.fast(task or "", teacher, start_from)
-        else:
-            job.online(task or "", recipe, size or "reduced", data)
-    print(f"Saved {folder}, with its curves. {job.summary}")
+    for name, value in options.items():
+        if value and name not in taken:
+            suited = ", ".join(other for other, names in RECIPE_OPTIONS.items() if name in names)
+            raise ConfigError(f"Recipe {recipe!r} takes no --{name}. Leave it out, or choose --recipe from: {suited}.")
 
 
 def require_training_extra() -> None:

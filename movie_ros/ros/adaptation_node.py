@@ -3,7 +3,6 @@
 import queue
 import threading
 import time
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -11,25 +10,24 @@ import torch
 from rclpy.parameter import Parameter
 from std_msgs.msg import UInt8MultiArray
 
+from movie_ros.adaptation.delivery import Delivery, may_start_afresh
+from movie_ros.adaptation.freeze_note import FreezeNote
 from movie_ros.adaptation.learner import Learner
 from movie_ros.adaptation.memory import Memory, save_snapshot
+from movie_ros.adaptation.monitor import CorrectorReading
 from movie_ros.core.errors import ConfigError, ControlError, WeightsError
-from movie_ros.core.files import write_atomically
 from movie_ros.core.names import MAX_GPU_MEMORY_MB, MAX_THREADS, MIN_DUTY
-from movie_ros.core.reports import AdaptationReport, PolicyReport
+from movie_ros.core.reports import MODEL_CAMERA, AdaptationReport, CorrectorReport, PolicyReport
 from movie_ros.model.folder import load_model
 from movie_ros.planning.backends import resolve_device
 from movie_ros.ros import messages
-from movie_ros.ros.control_desk import ControlDesk
+from movie_ros.ros.control_services import ControlServices
 from movie_ros.ros.managed import ManagedNode
 from movie_ros.ros.node import POLL_S, Stopping
 from movie_ros.ros.transition_feed import TransitionFeed
 
-# How long after its first frame a new learner listens for the policy's weights, before it publishes any of its own.
-LISTEN_S = 5.0
 SAVE_PERIOD_S = 2.0
-CONFIRM_S = 2.0  # for the policy to report that it uses new weights
-GLANCE_S = 0.02
+RECHECK_S = 0.02
 
 
 class AdaptationNode(ManagedNode):
@@ -41,7 +39,7 @@ class AdaptationNode(ManagedNode):
         model = load_model(self.parameter("model", "", "The model folder."))
         method, settings = self.method_and_settings(model.config)
         seed = self.seed_parameter("Seeds new STNs and the choice of batches.")
-        device = resolve_device(self.parameter("device", "auto", "auto, cpu or cuda."))
+        device = resolve_device(self.parameter("device", "auto", "auto, cpu or cuda."), settings.planner.precision)
         torch.set_num_threads(self.ranged_parameter("threads", 1, (1, MAX_THREADS), "CPU threads for learning."))
         self._duty = self.ranged_parameter("duty", 1.0, (MIN_DUTY, 1.0), "The most of its time that it learns.")
         # Time spent waiting for a busy core is no work to rest from. Time spent waiting for the GPU is.
@@ -53,35 +51,41 @@ class AdaptationNode(ManagedNode):
         self._learner = Learner(model, method, settings.method, seed, device)
         self.parameter("enabled", True, "While false, adaptation is frozen.", read_only=False)
         memory = self.parameter("memory", "", "A file that keeps the adaptation across restarts.")
-        self._memory = Memory(Path(memory), self._learner) if memory else None
-        data_dir = Path(self.parameter("data_dir", ".", "Where adaptation/save writes."))
-        launch_id = self.parameter("launch_id", "", "The same for each respawn, which so stays frozen.")
-        self._snapshots, self._freeze_note, self._launch_id = (
-            data_dir / "saved",
-            data_dir / ".frozen",
-            launch_id.encode(),
-        )
-        with suppress(OSError):
-            if launch_id and self._freeze_note.read_bytes() == self._launch_id:
-                self.set_parameters([Parameter("enabled", value=False)])
+        self._memory = Memory(Path(memory).expanduser(), self._learner) if memory else None
+        data_dir = Path(self.parameter("data_dir", ".", "Where adaptation/save writes.")).expanduser()
+        launch_id = self.parameter("launch_id", "", "The same for each respawn, which so stays frozen or running.")
+        self._snapshots = data_dir / "saved"
+        self._freeze_note = FreezeNote(data_dir, launch_id) if launch_id else None
+        if self._freeze_note and (enabled := self._freeze_note.read()) is not None:
+            self.set_parameters([Parameter("enabled", value=enabled)])
         self._learner.enabled = self.get_parameter("enabled").value
         self._policy_weights: UInt8MultiArray | None = None
         self._save_problem: str | None = None
-        self._started, self._save_at_s, self._sent_at_s, self._rest_until_s = False, 0.0, 0.0, 0.0
+        self._delivery = Delivery(self._learner)
+        self._started = False
+        self._save_at_s = 0.0
+        self._rest_until_s = 0.0
 
         self._board = self.follow_reports()
         self._weights_publisher = self.publisher(messages.ADAPTATION_WEIGHTS)
         self._resume_subscription = self.subscribe(messages.POLICY_WEIGHTS, self._on_policy_weights)
         self._feed = TransitionFeed(self, model.config)
         acts = {"freeze": partial(self._switch, False), "resume": partial(self._switch, True)}
-        self._desk = ControlDesk(self, {**acts, "reset": self._reset, "rollback": self._roll_back, "save": self._save})
+        others = {"reset": self._reset, "rollback": self._roll_back, "undo": self._undo, "save": self._save}
+        self._controls = ControlServices(self, {**acts, **others}).queue
 
     def tear_down(self) -> None:
         with self._turn:
             self._autosave()
 
     def report(self) -> AdaptationReport:
-        own = {"save_problem": self._save_problem, "controls": self._desk.outcomes}
+        records = self._controls.records
+        own = {
+            "save_problem": self._save_problem,
+            "controls": {record.number: record.message for record in records},
+            "control_records": list(records),
+            "clock_s": time.monotonic(),
+        }
         return self._learner.report().model_copy(update=own if self._started else own | {"state": "starting"})
 
     def run(self, stopping: Stopping) -> None:
@@ -103,10 +107,10 @@ class AdaptationNode(ManagedNode):
 
     def _work(self) -> float:
         """One round of the learning thread. Returns how long it should then rest, in seconds."""
-        self._desk.work()
+        self._controls.work()
         self._follow_enabled()
         if not (self._started or self._resumed()):
-            return GLANCE_S
+            return RECHECK_S
         self._publish()
         self._started = True
         if time.monotonic() > self._save_at_s:
@@ -124,14 +128,14 @@ class AdaptationNode(ManagedNode):
             except WeightsError as error:
                 self.get_logger().warning(f"Starting afresh, not from the policy's weights. {error}")
             return True
-        policy, first_frame_s = self._board.latest(PolicyReport), self._feed.first_frame_s
-        if policy and policy.applied_version == 0:
-            return True
-        return first_frame_s is not None and time.monotonic() > first_frame_s + LISTEN_S
+        return may_start_afresh(self._board.latest(PolicyReport), self._feed.first_frame_s, time.monotonic())
 
     def _learn(self) -> float:
         """Returns the seconds that it worked."""
-        learner, transitions, started_s = self._learner, self._feed.transitions, self._work_clock()
+        learner = self._learner
+        transitions = self._feed.transitions
+        started_s = self._work_clock()
+        learner.correction = self._correction()
         if not learner.update():
             try:
                 transition = transitions.get(timeout=POLL_S)
@@ -143,20 +147,23 @@ class AdaptationNode(ManagedNode):
             learner.observe(transitions.get_nowait())
         return self._work_clock() - started_s
 
-    def _publish(self) -> None:
-        packet = self._learner.take_packet()
-        if packet and self._memory:
-            self._memory.keep(packet)
-        # The policy keeps only the newest offer, so another sender's may have pushed ours out.
-        if not packet and time.monotonic() > self._sent_at_s + CONFIRM_S and self._policy_lags():
-            packet = self._learner.newest
-        if packet:
-            self._weights_publisher.publish(messages.weights_message(packet))
-            self._sent_at_s = time.monotonic()
+    def _correction(self) -> CorrectorReading | None:
+        """Of the corrector inside the camera node. One for another policy's camera says nothing of our frames."""
+        report = self._board.fresh(CorrectorReport, time.monotonic(), MODEL_CAMERA)
+        if not (report and report.state and report.before_model):
+            return None
+        return CorrectorReading(
+            report.state, report.shift_px, report.residual_px, report.width_px, report.in_3d, report.concern
+        )
 
-    def _policy_lags(self) -> bool | None:
-        policy = self._board.fresh(PolicyReport, time.monotonic())
-        return policy.applied_version < self._learner.version if policy else None
+    def _publish(self) -> None:
+        if packet := self._delivery.packet_to_send(self._policy_report(), time.monotonic()):
+            if self._memory:
+                self._memory.keep(packet)
+            self._weights_publisher.publish(messages.weights_message(packet))
+
+    def _policy_report(self) -> PolicyReport | None:
+        return self._board.fresh(PolicyReport, time.monotonic())
 
     def _autosave(self) -> None:
         self._save_at_s = time.monotonic() + SAVE_PERIOD_S
@@ -168,21 +175,27 @@ class AdaptationNode(ManagedNode):
             self._save_problem = str(error)
             self.get_logger().error(str(error), throttle_duration_sec=30.0)
 
-    def _follow_enabled(self) -> None:
-        if (enabled := self.get_parameter("enabled").value) != self._learner.enabled:
-            self._learner.enabled = enabled
-            try:
-                write_atomically(self._freeze_note, b"" if enabled else self._launch_id)
-            except ConfigError as error:
-                self.get_logger().warning(f"A respawn will forget whether adaptation is frozen. {error}")
+    def _follow_enabled(self) -> str:
+        """Returns a warning for whoever asked, or nothing."""
+        enabled = self.get_parameter("enabled").value
+        if enabled == self._learner.enabled:
+            return ""
+        self._learner.enabled = enabled
+        try:
+            if self._freeze_note:
+                self._freeze_note.write(enabled=enabled)
+        except ConfigError as error:
+            warning = f"A respawn will forget whether adaptation is frozen. {error}"
+            self.get_logger().warning(warning)
+            return warning
+        return ""
 
     def _switch(self, enabled: bool) -> str:
-        already = "already " * (self._learner.enabled == enabled)
+        already = "already " if self._learner.enabled == enabled else ""
         self.set_parameters([Parameter("enabled", value=enabled)])
-        self._follow_enabled()
-        if enabled:
-            return f"Adaptation is {already}running."
-        return f"Adaptation is {already}frozen, at version {self._learner.version}."
+        warning = self._follow_enabled()
+        state = "running" if enabled else f"frozen, at version {self._learner.version}"
+        return f"Adaptation is {already}{state}. {warning}".strip()
 
     def _reset(self) -> str:
         self._require_started()
@@ -192,6 +205,10 @@ class AdaptationNode(ManagedNode):
     def _roll_back(self) -> str:
         self._require_started()
         return self._delivered(f"the weights of version {self._learner.roll_back()}")
+
+    def _undo(self) -> str:
+        self._require_started()
+        return self._delivered(f"the weights of version {self._learner.undo()} again")
 
     def _save(self) -> str:
         self._autosave()
@@ -205,10 +222,10 @@ class AdaptationNode(ManagedNode):
         self._publish()
         self._autosave()
         said = f"Version {self._learner.version} has {what}"
-        while self._policy_lags() is not False:
-            if time.monotonic() > self._sent_at_s + CONFIRM_S:
+        while not self._delivery.confirmed(self._policy_report()):
+            if self._delivery.overdue(time.monotonic()):
                 raise ControlError(f"{said} and is on offer, but the policy has not confirmed that it uses it.")
-            time.sleep(GLANCE_S)
+            time.sleep(RECHECK_S)
         then = "Learning goes on from there." if self._learner.enabled else "Adaptation stays frozen."
         return f"{said}, and the policy uses it. {then}"
 

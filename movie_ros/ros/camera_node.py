@@ -3,27 +3,27 @@
 import threading
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import cv2
-from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, JointState
 
-from movie_ros.camera.capture import Capture
-from movie_ros.camera.decoding import decode_compressed, decode_raw, labelled
 from movie_ros.camera.intake import Intake
 from movie_ros.camera.lens import Lens
+from movie_ros.camera.picture_check import PictureCheck, read_training_picture
 from movie_ros.core.environment import Frame
 from movie_ros.core.errors import FrameError
 from movie_ros.core.reports import CameraReport
+from movie_ros.model.catalog import VIEW_FILE
 from movie_ros.ros import messages
+from movie_ros.ros.camera_source import CameraSource
 from movie_ros.ros.cell_node import CellNode
 from movie_ros.ros.managed import ManagedNode
 from movie_ros.ros.node import age_s
+from movie_ros.ros.view_watch import watch_before_model
 
-SILENT_AFTER_S = 1.0
 SLOW_BELOW = 0.9  # of the policy's rate
+INFO_TYPE = "sensor_msgs/msg/CameraInfo"
 
 
 class CameraNode(CellNode, ManagedNode):
@@ -33,38 +33,43 @@ class CameraNode(CellNode, ManagedNode):
 
     def set_up(self) -> None:
         self.read_cell()
-        self._settings = settings = self.cell.camera
-        self._intake = Intake(settings, self.observation, self.action.period_ns)
+        settings = self.cell.camera
+        self._watch = watch_before_model(self, settings.crop, wait=False, input_fault=self._companion_fault)
+        self._stamp_ns: int | None = None  # the driver's, of the picture that is being offered
+        self._check = PictureCheck(read_training_picture(self.model_folder / VIEW_FILE))
+        self._intake = Intake(settings, self.observation, self.action.period_ns, self._corrected, self._check)
+        self._unchecked: Frame | None = None
+        if settings.repeats or settings.kind == "stream":  # a video does not show this robot
+            self.subscribe(messages.ROBOT_STATE, self._on_state)
         self._lock = threading.Lock()  # a hung reader may wake up beside its successor
         self._frames = 0
         self._lens_key: tuple[object, ...] = ()
         self._frame_at_s: float | None = None
-        self._heard_at_s = -float("inf")
-        self._label_warning: str | None = None
         self._lens_fault: str | None = None
         self._images = self.publisher(messages.CAMERA_IMAGE)
-        self._capture: Capture | None = None
-        self._type = CompressedImage if settings.compressed else Image
+        self._source = CameraSource(self, settings, self._offer, self._intake.restart)
+        self._source.watch.commands(messages.CAMERA_IMAGE.name)
         if settings.info_topic:
+            self._info = self._source.watch.reads(settings.info_topic, "camera.info_topic", [INFO_TYPE])
             self.listen(CameraInfo, settings.info_topic, self._on_info, messages.ANY_SENSOR)
-        if settings.kind == "topic":
-            reliability = ReliabilityPolicy.RELIABLE if settings.reliable else ReliabilityPolicy.BEST_EFFORT
-            self.listen(self._type, settings.source, self._on_message, QoSProfile(depth=1, reliability=reliability))
-        else:
-            self._capture = Capture(settings, partial(self._offer, None), self._intake.restart)
-            self.every(SILENT_AFTER_S, self._capture.watch)
 
     def tear_down(self) -> None:
-        if self._capture:
-            self._capture.close()
+        self._source.close()
+        if self._watch:
+            self._watch.close()
 
     def report(self) -> CameraReport:
-        intake, silent = self._intake, time.monotonic() - self._heard_at_s > SILENT_AFTER_S
-        problem = self._why_silent() if silent else self._lens_fault or (intake.last_drop if intake.dropping else None)
+        intake = self._intake
+        source = self._source
+        dropping = intake.last_drop if intake.dropping else None
+        problem = source.why_silent() if source.silent else source.watch.problem() or self._lens_fault or dropping
         with self._lock:
-            rate_hz, warning = None if silent else intake.received_hz, self._label_warning
+            rate_hz = None if source.silent else intake.received_hz
+            warning = source.label_warning
+        warning = warning or source.watch.warning()
         if rate_hz and rate_hz < SLOW_BELOW / self.action.period_s:
             warning = f"The camera is slower than the {1 / self.action.period_s:.0f} Hz that the model was made for."
+        warning = " ".join(filter(None, (self._picture_finding(warning), source.device_warning, warning))) or None
         for text in filter(None, (problem, warning)):
             self.say_once(text)
         return CameraReport(
@@ -77,61 +82,51 @@ class CameraNode(CellNode, ManagedNode):
             last_drop=intake.last_drop,
             repaired_stamps=intake.repaired_stamps,
             skew_s=intake.skew_s,
+            topics=source.watch.reports(),
         )
 
-    def _why_silent(self) -> str:
-        if self._capture:
-            return self._capture.problem or "The camera is open but silent."
-        topic = self.resolve_topic_name(self._settings.source)
-        publishers = self.get_publishers_info_by_topic(topic)
-        if not publishers:
-            return f"Nothing publishes {topic}. Start the camera's driver, or correct camera.source."
-        if not any(one.topic_type.endswith(f"/{self._type.__name__}") for one in publishers):
-            return (
-                f"{topic} is a {publishers[0].topic_type}. Name an Image, or a CompressedImage ending in /compressed."
-            )
-        if self._settings.reliable and all(
-            one.qos_profile.reliability != ReliabilityPolicy.RELIABLE for one in publishers
-        ):
-            return f"{topic} is best effort, which a reliable subscriber cannot hear. Set camera.reliable to false."
-        return f"{topic} has a publisher that sends nothing. Check the camera's cable and its driver's log."
+    def _picture_finding(self, told: str | None) -> str | None:
+        frame = self._unchecked
+        self._unchecked = None
+        if frame is not None:
+            self._check.look(frame)
+        return None if self._check.finding == told else self._check.finding
 
-    def _on_message(self, message: Any) -> None:
-        def decode() -> Frame:
-            try:
-                return self._decoded(message)
-            except FrameError as error:
-                raise FrameError(f"{self._settings.source}: {error}") from None
+    def _corrected(self, picture: Frame) -> Frame:
+        if not self._watch:
+            return picture
+        return self._watch.corrected(picture, *self._source.companions.at(self._stamp_ns), self._stamp_ns)
 
-        self._offer(messages.stamp_ns(message), decode)
+    def _companion_fault(self) -> str | None:
+        return self._source.companions.warning()
 
-    def _decoded(self, message: Any) -> Frame:
-        settings = self._settings
-        label = settings.encoding or (message.format if settings.compressed else message.encoding)
-        self._label_warning = None
-        if label.startswith(("mono", "8UC1")):
-            self._label_warning = "The camera is grey, and the policy expects colour."
-        elif label.startswith("8UC") and not settings.compressed:
-            self._label_warning = (
-                f"{label} has no channel order, so camera.unlabelled_order ({settings.unlabelled_order}) is used."
-            )
-        if settings.compressed:
-            return decode_compressed(message.data, label)
-        encoding = labelled(label, settings.unlabelled_order)
-        return decode_raw(message.data, message.width, message.height, message.step, encoding, message.is_bigendian)
+    def _on_state(self, message: JointState) -> None:
+        if (state := messages.state_of(message, self.observation.state_names)) is not None:
+            with self._lock:
+                self._intake.freeze_watch.note_state(state, self.get_clock().now().nanoseconds)
 
-    def _offer(self, stamp_ns: int | None, decode: Callable[[], Frame]) -> None:
+    def _offer(self, message: Any, decode: Callable[[], Frame]) -> None:
+        stamp_ns = messages.stamp_ns(message) if message else None
         with self._lock:
-            self._heard_at_s = time.monotonic()
+            self._stamp_ns = stamp_ns
             if self.active and (due := self._intake.offer(decode, stamp_ns, self.get_clock().now().nanoseconds)):
                 self._images.publish(messages.image_message(due[1], messages.header(due[0], "camera")))
-                self._frames, self._frame_at_s = self._frames + 1, time.monotonic()
+                self._frames = self._frames + 1
+                self._frame_at_s = time.monotonic()
+                self._unchecked = due[1]
 
     def _on_info(self, info: CameraInfo) -> None:
-        key = info.width, info.height, info.distortion_model, tuple(info.k), tuple(info.d)
+        self._info.heard()
+        key = (
+            *(info.width, info.height, info.distortion_model, tuple(info.k), tuple(info.d)),
+            (info.binning_x, info.binning_y),
+            (info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height),
+        )
         if key != self._lens_key:
             self._lens_key = key
             try:
-                self._intake.lens, self._lens_fault = Lens(*key), None
+                self._intake.lens = Lens(*key)
+                self._lens_fault = None
             except FrameError as error:
-                self._intake.lens, self._lens_fault = None, str(error)
+                self._intake.lens = None
+                self._lens_fault = str(error)

@@ -2,45 +2,80 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from sensor_msgs.msg import JointState
 
-from movie_ros.robots.driver import Channels, Reading
+from movie_ros.robots.driver import Channels, Duty, Reading
+from movie_ros.robots.joint_log import JointLog
 from movie_ros.ros import messages
-from movie_ros.ros.node import ReportingNode
+from movie_ros.ros.node import ServingNode
+from movie_ros.ros.topic_watch import ReadTopic, TopicWatch
+
+MAX_LAG_S = 0.15  # just under the watchdog's default, so that a warning comes before a fault
 
 
 class JointStates:
-    """By name, since a topic may hold other joints, in any order. A reading is as old as its oldest needed joint."""
+    """A reading is as old as its oldest joint.
+
+    An `occasional` joint, such as xarm_ros2's gripper, is sent only while it moves. It has to have come once, but it
+    ages only if it has ever come in one message with the others.
+    """
 
     def __init__(
         self,
-        node: ReportingNode,
-        topics: Sequence[str],
         needed: Sequence[str],
+        top_speeds_per_s: Mapping[str, float],
         to_channels: Callable[[Channels], Channels],
+        duty: Duty,
+        occasional: Sequence[str] = (),
     ) -> None:
-        self._needed, self._to_channels = needed, to_channels
-        self._positions: dict[str, float] = {}
-        self._heard: dict[str, tuple[float, int]] = {}  # when, and with what stamp
+        self._steady = list(needed)
+        self._occasional = list(occasional)
+        self._to_channels = to_channels
+        self._duty = duty
+        self.log = JointLog({**dict.fromkeys([*needed, *occasional], math.inf), **top_speeds_per_s})
         self._reading: Reading | None = None
-        for topic in topics:
-            node.listen(JointState, topic, self._on_state, messages.ANY_SENSOR_QUEUED)
+
+    def listen(self, node: ServingNode, watch: TopicWatch, topic: str, setting: str, *, shared: bool) -> ReadTopic:
+        min_hz = self._duty.min_state_hz
+        watched = watch.reads(
+            topic, setting, ["sensor_msgs/msg/JointState"], min_hz=min_hz, max_lag_s=MAX_LAG_S, shared=shared
+        )
+        node.listen(JointState, topic, partial(self._on_state, watched), messages.ANY_SENSOR_QUEUED)
+        return watched
 
     @property
     def missing(self) -> list[str]:
-        return [name for name in self._needed if name not in self._heard]
+        return self.log.older_than([*self._steady, *self._occasional], -math.inf)
 
     def reading(self) -> Reading | None:
         if self._reading is None and not self.missing:
-            arrived_s = min(self._heard[name][0] for name in self._needed)
-            self._reading = Reading(arrived_s, self._to_channels(self._positions))
+            samples = self.log.samples
+            self._reading = Reading(
+                arrived_s=min(samples[name].arrived_s for name in self._steady),
+                channels=self._to_channels({name: sample.position for name, sample in samples.items()}),
+                measured_s=min(samples[name].measured_s for name in self._steady),
+            )
         return self._reading
 
-    def _on_state(self, message: JointState) -> None:
-        now_s, stamp_ns = time.monotonic(), messages.stamp_ns(message)
-        for name, position in zip(message.name, message.position, strict=False):
-            repeated = stamp_ns and name in self._heard and self._heard[name][1] == stamp_ns
-            if math.isfinite(position) and not repeated:
-                self._positions[name], self._heard[name], self._reading = position, (now_s, stamp_ns), None
+    def obstacle(self) -> str | None:
+        """Names the joints that never came, or have stopped coming while others go on."""
+        if missing := self.missing:
+            only_occasional = set(missing) <= set(self._occasional)
+            remedy = " Its driver may tell it only while it moves: move it once." if only_occasional else ""
+            return f"No joint state has come for {', '.join(missing)}.{remedy}"
+        newest_s = max(self.log.samples[name].arrived_s for name in self._steady)
+        stale = self.log.older_than(self._steady, newest_s - self._duty.timeout_s)
+        return f"No joint state comes for {', '.join(stale)} any more." if stale else None
+
+    def _on_state(self, topic: ReadTopic, message: JointState) -> None:
+        stamp_ns = messages.stamp_ns(message)
+        measured_s = topic.heard(stamp_ns)
+        if doubt := self.log.hear(message.name, message.position, stamp_ns, time.monotonic(), measured_s):
+            topic.doubt(doubt)
+        for name in [name for name in self._occasional if name in message.name and self._steady[0] in message.name]:
+            self._occasional.remove(name)
+            self._steady.append(name)
+        self._reading = None

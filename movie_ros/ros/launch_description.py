@@ -1,7 +1,9 @@
 """The graph as `ros2 launch` wants it."""
 
+import atexit
 import os
 import sys
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from movie_ros import graph
+from movie_ros.core.files import claimed
 from movie_ros.core.settings import split_pairs
 
 
@@ -26,6 +29,10 @@ def describe(launch_file_path: str) -> LaunchDescription:
         if launch_file in map(os.path.basename, sys.argv):
             raw = split_pairs(dict.fromkeys(context.argv), ":=") | raw
         built = graph.build(launch_file, raw)
+        locks = ExitStack()
+        locks.enter_context(claimed(built.outputs))
+        locks.callback(built.domain.release)
+        atexit.register(locks.close)
         return [LogInfo(msg=built.summary()), *(_node(built, spec) for spec in built.nodes)]
 
     arguments = [

@@ -13,7 +13,8 @@ class ManagedNode(LifecycleNodeMixin, ReportingNode):  # type: ignore[misc]
     def __init__(self, name: str) -> None:
         ReportingNode.__init__(self, name)
         LifecycleNodeMixin.__init__(self)
-        self.active = self._configured = False
+        self.active = False
+        self._configured = False
         self._autostart = self.parameter("autostart", True, "Configure and activate without being asked.")
         self._failure: Exception | None = None
         self._lasting = {id(entity) for _, entity in self._entities()}
@@ -34,8 +35,11 @@ class ManagedNode(LifecycleNodeMixin, ReportingNode):  # type: ignore[misc]
                 raise self._failure
             self.trigger_activate()
 
-    def destroy_node(self) -> None:
+    def finish(self) -> None:
         self.on_cleanup(None)
+
+    def destroy_node(self) -> None:
+        self.finish()
         super().destroy_node()
 
     def send_report(self) -> None:
@@ -62,7 +66,9 @@ class ManagedNode(LifecycleNodeMixin, ReportingNode):  # type: ignore[misc]
         return TransitionCallbackReturn.SUCCESS
 
     def on_cleanup(self, _: Any) -> TransitionCallbackReturn:
-        configured, self._configured, self.active = self._configured, False, False
+        configured = self._configured
+        self._configured = False
+        self.active = False
         if configured:
             self.tear_down()
         for destroy, entity in self._entities():

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseStamped
 from pydantic import BaseModel
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image, JointState, Joy
-from std_msgs.msg import Header, String, UInt8MultiArray
+from std_msgs.msg import Bool, Header, String, UInt8MultiArray
 
 from movie_ros.core.environment import Frame, Vector
 from movie_ros.core.errors import ConfigError
@@ -36,9 +37,26 @@ POLICY_WEIGHTS = Topic("policy/weights", UInt8MultiArray, latched=True)
 ADAPTATION_WEIGHTS = Topic("adaptation/weights", UInt8MultiArray, latched=True)
 EPISODE = Topic("episode", String, depth=10, latched=True)
 REPORT = Topic("report", String, depth=20)
+SIM_CAMERA = Topic("sim/camera", Image)
 SIM_PORTRAIT = Topic("sim/portrait", Image)
 # Best effort hears every publisher.
 ANY_SENSOR, ANY_SENSOR_QUEUED = (QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT) for depth in (1, 5))
+
+
+def corrected_image(camera: str) -> Topic:
+    return Topic(f"{camera}/corrected", Image)
+
+
+def view_usable(camera: str) -> Topic:
+    return Topic(f"{camera}/view_usable", Bool, latched=True)
+
+
+def camera_pose(camera: str) -> Topic:
+    return Topic(f"{camera}/pose", PoseStamped)
+
+
+def view_preview(camera: str) -> Topic:
+    return Topic(f"{camera}/view_preview", Image)
 
 
 def stamp_ns(message: Any) -> int:
@@ -50,14 +68,16 @@ def header(stamp_ns: int, frame_id: str = "") -> Header:
     return Header(stamp=Time(sec=seconds, nanosec=nanoseconds), frame_id=frame_id)
 
 
-def octets(content: bytes) -> "array.array[int]":
+def octets(content: bytes | memoryview) -> "array.array[int]":
     # Any other type makes Humble check each byte, which takes 100 ms a megabyte.
-    return array.array("B", content)
+    copied = array.array("B")
+    copied.frombytes(content)
+    return copied
 
 
 def image_message(frame: Frame, stamped: Header) -> Image:
     height, width, _ = frame.shape
-    data = octets(frame.tobytes())
+    data = octets(np.ascontiguousarray(frame).reshape(-1).data)
     return Image(header=stamped, height=height, width=width, encoding="rgb8", step=3 * width, data=data)
 
 

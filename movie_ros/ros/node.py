@@ -1,5 +1,6 @@
 """What all our nodes share: parameters, topics and the report."""
 
+import threading
 import time
 import uuid
 from collections.abc import Callable
@@ -36,9 +37,13 @@ class ServingNode(Node):  # type: ignore[misc]
         self.spinner = SingleThreadedExecutor()
         self.spinner.add_node(self)
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._said_at_s: dict[str, float] = {}
 
     def start(self) -> None:
         """Work that comes before `run`, and before the process lowers its priority."""
+
+    def finish(self) -> None:
+        """Saves and closes what `run` has left open, but leaves ROS's own node alone."""
 
     def run(self, stopping: Stopping) -> None:
         while not stopping():
@@ -48,7 +53,8 @@ class ServingNode(Node):  # type: ignore[misc]
         return self._declared(name, default, ParameterDescriptor(description=description, read_only=read_only))
 
     def ranged_parameter(self, name: str, default: Number, limits: tuple[Number, Number], description: str) -> Number:
-        descriptor, (low, high) = ParameterDescriptor(description=description, read_only=True), limits
+        descriptor = ParameterDescriptor(description=description, read_only=True)
+        (low, high) = limits
         if isinstance(default, int):
             descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
         else:
@@ -73,6 +79,14 @@ class ServingNode(Node):  # type: ignore[misc]
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """On the steady clock: a timer on ROS's own would sleep through a jump of the system's time."""
         self.create_timer(period_s, callback, clock=self._steady_clock)
+
+    def say_once(self, text: str) -> None:
+        """Logs a warning when it begins, and not while it lasts."""
+        now_s = time.monotonic()
+        self._said_at_s = {said: at_s for said, at_s in self._said_at_s.items() if now_s - at_s < 10}
+        if text not in self._said_at_s:
+            self.get_logger().warning(text)
+        self._said_at_s[text] = now_s
 
     def method_and_settings(self, config: ModelConfig) -> tuple[str, RunSettings]:
         method = self.parameter("method", "live", "The adaptation method of this run.")
@@ -99,15 +113,18 @@ class ServingNode(Node):  # type: ignore[misc]
 
         def serve(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
             try:
-                response.success, response.message = True, act()
+                response.success = True
+                response.message = act()
             except MovieRosError as error:
-                response.success, response.message = False, str(error)
+                response.success = False
+                response.message = str(error)
             self.get_logger().info(f"{name}: {response.message}")
             return response
 
         self.create_service(Trigger, name, serve)
 
-    def follow_reports(self) -> ReportBoard:
+    def follow_reports(self, then: Callable[[], None] = lambda: None) -> ReportBoard:
+        """`then` is called after each report has been posted."""
         board = ReportBoard()
 
         def post(message: Any) -> None:
@@ -115,6 +132,8 @@ class ServingNode(Node):  # type: ignore[misc]
                 board.post(reports.REPORT.validate_json(message.data), time.monotonic())
             except ValidationError:
                 self.get_logger().warning("Ignoring an unreadable report.", throttle_duration_sec=10.0)
+            else:
+                then()
 
         self.subscribe(messages.REPORT, post)
         return board
@@ -123,7 +142,9 @@ class ServingNode(Node):  # type: ignore[misc]
 class ReportingNode(ServingNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._report_publisher, self._instance = self.publisher(messages.REPORT), uuid.uuid4().hex[:8]
+        self._report_publisher = self.publisher(messages.REPORT)
+        self._reporting = threading.Lock()  # or one thread's older report could follow another's newer one
+        self.instance = uuid.uuid4().hex[:8]
         self.every(reports.REPORT_PERIOD_S, self.send_report)
         self.active = True
 
@@ -131,8 +152,12 @@ class ReportingNode(ServingNode):
         raise NotImplementedError
 
     def send_report(self) -> None:
-        report = self.report().model_copy(update={"instance": self._instance, "active": self.active})
-        self._report_publisher.publish(messages.json_message(report))
+        with self._reporting:
+            self.send(self.report())
+
+    def send(self, report: reports.Report) -> None:
+        signed = report.model_copy(update={"instance": self.instance, "active": self.active})
+        self._report_publisher.publish(messages.json_message(signed))
 
 
 def age_s(since_s: float | None) -> float | None:

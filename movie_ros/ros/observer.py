@@ -50,7 +50,8 @@ class Observer:
         """A `Trigger` service's answer. Its refusal is raised."""
         if service not in self._clients:
             self._clients[service] = self.node.create_client(Trigger, service)
-        client, answer = self._clients[service], None
+        client = self._clients[service]
+        answer = None
         if client.wait_for_service(patience_s):
             future = client.call_async(Trigger.Request())
             self._executor.spin_until_future_complete(future, patience_s)
@@ -61,6 +62,11 @@ class Observer:
 
     def spin_once(self) -> None:
         self._executor.spin_once(0.1)
+
+    def spin_until(self, deadline_s: float) -> None:
+        """On the monotonic clock."""
+        while (left_s := deadline_s - time.monotonic()) > 0:
+            self._executor.spin_once(left_s)
 
     def close(self) -> None:
         self._executor.shutdown()

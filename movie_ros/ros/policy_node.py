@@ -14,6 +14,7 @@ from movie_ros.core.frames import BOUNDARY_PERIODS
 from movie_ros.core.names import BACKENDS, MAX_STEPS, MAX_THREADS
 from movie_ros.core.pairing import Timeline
 from movie_ros.core.reports import REPORT_PERIOD_S, PolicyReport
+from movie_ros.core.share_alarm import ShareAlarm
 from movie_ros.model.folder import load_model
 from movie_ros.recording.results import Stopwatch
 from movie_ros.ros import messages
@@ -21,6 +22,7 @@ from movie_ros.ros.managed import ManagedNode
 from movie_ros.ros.node import age_s
 
 TIMED_STEPS = 500
+COUNTED_GAP_PERIODS = 5  # so that one outage, which is told by itself, is not also taken for lateness
 
 
 class PolicyNode(ManagedNode):
@@ -37,17 +39,26 @@ class PolicyNode(ManagedNode):
             backend=self.parameter("backend", "auto", ", ".join(BACKENDS)),
             seed=self.seed_parameter("Seeds the planner's noise."),
         )
-        self._observation, self._base_hash = model.config.observation, model.base_hash()
+        self._observation = model.config.observation
+        self._base_hash = model.base_hash()
         self._states = Timeline(model.config.action.period_ns)
         self._awaiting_state: Image | None = None
         self._acted_at_s: float | None = None
         self._offered: UInt8MultiArray | None = None
-        self._applied, self._refusing = b"", False
-        self._period_s, self._stream_ends_s = model.config.action.period_s, 0.0
-        self._actions = self._stops = self._swaps = self._refusals = 0
+        self._applied = b""
+        self._refusing = False
+        self._period_s = model.config.action.period_s
+        self._stream_ends_s = 0.0
+        self._actions = 0
+        self._stops = 0
+        self._swaps = 0
+        self._refusals = 0
         self._step_limit = self.ranged_parameter("step_limit", 0, (0, MAX_STEPS), "Steps per policy/start; 0 is none.")
         self._steps_left = 0 if self._step_limit else math.inf
         self._stopwatch = Stopwatch(self._period_s, kept=TIMED_STEPS)
+        self._late_alarm = ShareAlarm()
+        self._stop_alarm = ShareAlarm()
+        self._answered_stamp_ns: int | None = None
         self._last_stop: str | None = None
         self._last_refusal: str | None = None
 
@@ -74,13 +85,16 @@ class PolicyNode(ManagedNode):
             precision=self._controller.precision,
             policy_warning=self._controller.warning,
             base_hash=self._base_hash,
+            period_ms=round(1e3 * self._period_s, 3),
             actions=self._actions,
             action_age_s=age_s(self._acted_at_s),
             running=self._steps_left > 0,
             step_p50_ms=timing.p50_ms if timing else None,
             step_p99_ms=timing.p99_ms if timing else None,
             late_steps=timing.missed_periods if timing else 0,
+            late_share=self._late_alarm.share,
             stops=self._stops,
+            stop_share=self._stop_alarm.share,
             last_stop=self._last_stop,
             applied_version=self._controller.applied_version,
             swaps=self._swaps,
@@ -111,10 +125,13 @@ class PolicyNode(ManagedNode):
     def _on_image(self, message: Image) -> None:
         if not self.active:
             return
-        stamp_ns, arrived_s = messages.stamp_ns(message), time.monotonic()
+        stamp_ns = messages.stamp_ns(message)
+        arrived_s = time.monotonic()
         if not self._steps_left:  # the controller sees a gap, and so starts the next job afresh
             self._action_publisher.publish(messages.action_message(None, message.header))
-            self._awaiting_state, self._acted_at_s = None, arrived_s
+            self._awaiting_state = None
+            self._acted_at_s = arrived_s
+            self._answered_stamp_ns = None
             return
         # A real camera is late and the joints are not: a hand fed a state as old as its frame overshoots.
         state = self._states.newest(stamp_ns)
@@ -126,21 +143,34 @@ class PolicyNode(ManagedNode):
             action = self._controller.act(stamp_ns, messages.frame_of(message, self._observation.frame_shape), state)
             reason = "The latent, the values or the action are not finite."
         except ConfigError as error:
-            action, reason = None, str(error)
+            action = None
+            reason = str(error)
         self._action_publisher.publish(messages.action_message(action, message.header))
-        self._stopwatch.add(1e3 * (time.monotonic() - arrived_s))
+        self._time_step(stamp_ns, time.monotonic() - arrived_s)
+        self._stop_alarm.add(faulty=action is None)
         self._steps_left -= 1
         if action is None:
-            self._stops, self._last_stop = self._stops + 1, reason
+            self._stops = self._stops + 1
+            self._last_stop = reason
             self.get_logger().error(f"Stopping the robot. {reason}", throttle_duration_sec=5.0)
         else:
-            self._actions, self._acted_at_s = self._actions + 1, time.monotonic()
+            self._actions = self._actions + 1
+            self._acted_at_s = time.monotonic()
             if self._image_publisher.get_subscription_count():
                 self._image_publisher.publish(
                     messages.image_message(self._controller.corrected_frame(), message.header)
                 )
         self._stream_ends_s = time.monotonic() + BOUNDARY_PERIODS * self._period_s
         self._swap()
+
+    def _time_step(self, stamp_ns: int, step_s: float) -> None:
+        """A node that is held up between steps has quick ones, and never sees the frames that it missed."""
+        gap_s = (stamp_ns - (self._answered_stamp_ns or stamp_ns)) / 1e9
+        self._answered_stamp_ns = stamp_ns
+        for _ in range(min(round(gap_s / self._period_s) - 1, COUNTED_GAP_PERIODS)):
+            self._late_alarm.add(faulty=True)
+        self._late_alarm.add(faulty=step_s > self._period_s)
+        self._stopwatch.add(1e3 * step_s)
 
     def _on_weights(self, message: UInt8MultiArray) -> None:
         self._offered = message
@@ -151,15 +181,20 @@ class PolicyNode(ManagedNode):
             self._swap()
 
     def _swap(self) -> None:
-        message, self._offered = self._offered, None
+        message = self._offered
+        self._offered = None
         # After a break in the network, DDS delivers the latched weights again.
         if message is None or ((content := message.data.tobytes()) == self._applied and content):
             return
         try:
             self._controller.swap(content)
         except WeightsError as error:
-            self._refusals, self._last_refusal, self._refusing = self._refusals + 1, str(error), True
+            self._refusals = self._refusals + 1
+            self._last_refusal = str(error)
+            self._refusing = True
             self.get_logger().warning(f"Keeping the current weights. {error}", throttle_duration_sec=5.0)
             return
-        self._swaps, self._applied, self._refusing = self._swaps + 1, content, False
+        self._swaps = self._swaps + 1
+        self._applied = content
+        self._refusing = False
         self._weights_publisher.publish(message)

@@ -1,10 +1,10 @@
 """Records the loop's topics into an MCAP rosbag2."""
 
 from functools import partial
-from pathlib import Path
 
 from movie_ros.core.errors import ConfigError
 from movie_ros.core.names import MAX_QUOTA_MB
+from movie_ros.core.paths import user_path
 from movie_ros.core.reports import RecorderReport
 from movie_ros.recording.bags import CHUNK_BYTES, BagWriter
 from movie_ros.ros import messages
@@ -30,7 +30,9 @@ class RecorderNode(ReportingNode):
             for name, one in named.items()
         }
         self._quota_mb = self.ranged_parameter("quota_mb", 0, (0, MAX_QUOTA_MB), "The bag's largest size; 0 is none.")
-        self._bag: BagWriter | None = BagWriter(Path(self.parameter("folder", "", "A folder for the bag.")), types)
+        folder = user_path(self.parameter("folder", "", "A folder for the bag."))
+        latched = [name for name, topic in named.items() if topic.latched]
+        self._bag: BagWriter | None = BagWriter(folder, types, latched)
         self._size_bytes = 0
         self._problem: str | None = None
         for name, topic in named.items():
@@ -61,7 +63,8 @@ class RecorderNode(ReportingNode):
 
     def _close(self, problem: str | None = None) -> None:
         """The robot must outlive a full disk, so nothing is raised."""
-        bag, self._bag = self._bag, None
+        bag = self._bag
+        self._bag = None
         try:
             if bag:
                 bag.close()

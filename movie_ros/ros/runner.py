@@ -10,12 +10,13 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
 
 from movie_ros.core.errors import USER_ERROR_EXIT_CODE, ConfigError
+from movie_ros.core.files import claimed
 from movie_ros.graph import RESPAWN_DELAY_S, Graph, NodeSpec
 
 GRACE_S = 5.0
@@ -28,11 +29,12 @@ def require_ros() -> None:
 
 
 class Runner:
-    """A context manager: leaving it ends every process that it started."""
+    """A context manager: it holds the graph's outputs, and leaving it ends every process that it started."""
 
     def __init__(self, graph: Graph, log: IO[bytes] | None = None) -> None:
         require_ros()
-        self._graph, self._log = graph, log
+        self._graph = graph
+        self._log = log
         self._running: dict[str, tuple[NodeSpec, subprocess.Popen[bytes]]] = {}
         self._respawn_at_s: dict[str, float] = {}
         self._ended = False
@@ -40,13 +42,16 @@ class Runner:
         self.failures: dict[str, int] = {}  # exit codes by node
 
     def __enter__(self) -> "Runner":
+        self._claims = ExitStack()
+        self._claims.enter_context(claimed(self._graph.outputs))
         self._folder = tempfile.TemporaryDirectory(prefix="movie_ros_")
         for node in self._graph.nodes:
             self.start(node)
         return self
 
     def __exit__(self, *_: object) -> None:
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+        # Nodes take both alike, but a Python that is still starting answers SIGINT with a traceback.
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGKILL):
             deadline_s = time.monotonic() + GRACE_S
             for _node, process in self._running.values():
                 process.send_signal(number)
@@ -56,6 +61,7 @@ class Runner:
         # A node that is still starting, or already exiting, dies of the signal itself, which is no failure.
         self._collect(closing=True)
         self._folder.cleanup()
+        self._claims.close()
 
     def start(self, node: NodeSpec) -> None:
         # A file, because ROS reads `-p name:=value` as YAML and would change the type of some strings.

@@ -1,148 +1,225 @@
 """An xArm through MoveIt Servo, as xarm_ros2 sets it up, on Humble or Jazzy."""
 
-import pkgutil
+import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import TwistStamped
-from rclpy.action import ActionClient
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
+from rcl_interfaces.srv import GetParameters
 
 from movie_ros.core.errors import RobotError
-from movie_ros.robots.driver import Channels, Reading
-from movie_ros.robots.kinematics import JOINT_NAMES, arm_channels
+from movie_ros.robots import servo_rules
+from movie_ros.robots.driver import Channels, Duty, Reading
+from movie_ros.robots.kinematics import JOINT_NAMES, MAX_JOINT_SPEED_RAD_S, arm_channels
 from movie_ros.robots.limiter import Coordinates
 from movie_ros.robots.settings import ArmSettings
-from movie_ros.robots.xarm_sdk import GRIPPER_PERIOD_S, GRIPPER_STEP, controller_fault
+from movie_ros.robots.xarm_sdk import controller_fault
 from movie_ros.ros import messages
+from movie_ros.ros.calling import ask_parameters, calling, interface, told_parameters
+from movie_ros.ros.gripper import CLOSED_RAD, Gripper
 from movie_ros.ros.joint_states import JointStates
-from movie_ros.ros.node import ReportingNode
+from movie_ros.ros.node import ServingNode
+from movie_ros.ros.topic_watch import ReadTopic, TopicWatch
 
-CALL_TIMEOUT_S = 3.0
-CLOSED_RAD = 0.85  # of the gripper's drive_joint; zero is open
 # Whichever of these the Servo node offers, with its request. Humble has the first and Jazzy the other two.
 START_CALLS: dict[tuple[str, str], dict[str, object]] = {
     ("start_servo", "std_srvs/srv/Trigger"): {},
     ("switch_command_type", "moveit_msgs/srv/ServoCommandType"): {"command_type": 1},
     ("pause_servo", "std_srvs/srv/SetBool"): {"data": False},
 }
-# The two releases number their codes differently.
-HALTS = {
-    "Int8": {2: "a singularity", 4: "a collision", 5: "a joint bound"},
-    "ServoStatus": {2: "a singularity", 5: "a collision", 6: "a joint bound"},
-}
-
-
-def _interface(type_name: str) -> Any:
-    package, kind, name = type_name.split("/")
-    try:
-        return pkgutil.resolve_name(f"{package}.{kind}:{name}")
-    except ImportError:
-        raise RobotError(f"This robot needs the ROS package {package}. Source the workspace that has it.") from None
+STATUS_TYPES = ("std_msgs/msg/Int8", "moveit_msgs/msg/ServoStatus")
+ROBOT_STATES_TYPE = "xarm_msgs/msg/RobotMsg"
+OTHER_INPUTS = "delta_joint_cmds", "pose_target_cmds"
+RIVAL_REMEDY = "Stop that node. xarm_ros2's own Servo launch has one for its gamepad: use our xarm_servo.launch.py."
+DRIVEN_MODES = 1, 4  # in which ros2_control sends the arm positions, or velocities
+FOLLOW_EVERY_S = 0.1
+ASK_EVERY_S = 1.0
+MAX_CLOCK_OFFSET_S = 0.5  # past this, Servo takes our twists for stale, or obeys them for too long
+STALE_STATUS_S = 0.15  # Jazzy repeats its last status until it has had a new command
 
 
 class ServoDriver:
-    def __init__(self, node: ReportingNode, settings: ArmSettings) -> None:
-        self._node, self._settings = node, settings
+    def __init__(self, node: ServingNode, settings: ArmSettings, duty: Duty | None = None) -> None:
+        self._node = node
+        self._settings = settings
+        self._duty = duty or Duty()
         self._servo = node.resolve_topic_name(settings.servo_node)
-        self._twists = node.create_publisher(TwistStamped, f"{self._servo}/delta_twist_cmds", 1)
-        self._joint_names = [settings.joint_prefix + name for name in JOINT_NAMES]
-        self.states = JointStates(node, [settings.joint_states_topic], self._joint_names, self._channels)
-        self._followed: set[str] = set()
-        self._halt: str | None = None
+        self.watch = TopicWatch(node)
+        twists = f"{self._servo}/delta_twist_cmds"
+        self.watch.commands(twists, "arm.servo_node", allowed=self._duty.peers, remedy=RIVAL_REMEDY)
+        for name in OTHER_INPUTS:
+            self.watch.commands(f"{self._servo}/{name}", remedy=RIVAL_REMEDY)
+        self._twists: Any = None if self._duty.dry_run else node.create_publisher(TwistStamped, twists, 1)
+        self._gripper = Gripper(node, settings.gripper_action) if settings.gripper else None
+        self._listen_to_joints()
+        self._unfollowed: list[tuple[ReadTopic, Callable[[Any], None]]] = []
+        self._listen_to_controllers()
+        self._parameters = node.create_client(GetParameters, f"{self._servo}/get_parameters")
+        self._asked: dict[str, Any] = {}
+        self._told: dict[str, object] = {}
+        self._status = 0
+        self._started_status = 0
+        self._started_s = -math.inf
+        self._slowed = False
+        self._halt: str | None = None  # kept until cleared, since the next message may already be healthy
         self._controller_fault: str | None = None
-        self._gripper: Any = None
-        self._opening, self._gripped_at_s = np.nan, 0.0
+        self._missing_package: str | None = None
+        self._unfit_parameter: str | None = None
+        self._unfit_services: str | None = None
+        node.every(FOLLOW_EVERY_S, self._follow)
+        node.every(ASK_EVERY_S, self._ask)
 
     @property
     def reading(self) -> Reading | None:
-        return self.states.reading()
+        reading = self.states.reading()
+        return replace(reading, slowed=True) if reading and self._slowed else reading
 
     def start(self) -> None:
-        if not self._twists.get_subscription_count():
-            raise RobotError(f"Nothing listens on {self._twists.topic_name}. Start Servo, or correct arm.servo_node.")
-        offered = dict(self._node.get_service_names_and_types())
-        calls = [call for call in START_CALLS if call[1] in offered.get(f"{self._servo}/{call[0]}", ())]
-        if all(name == "pause_servo" for name, _ in calls):
-            raise RobotError(f"{self._servo} offers neither start_servo nor switch_command_type. Is it MoveIt Servo?")
-        self._follow(f"{self._servo}/status", self._on_status)
-        self._follow(self._node.resolve_topic_name(self._settings.robot_states_topic), self._on_robot_state)
-        if self._controller_fault:
-            raise RobotError(f"{self._controller_fault} Clear it with the xArm's own tools.")
-        if self._settings.gripper:
-            self._gripper_type = _interface("control_msgs/action/GripperCommand")
-            self._gripper = self._gripper or ActionClient(self._node, self._gripper_type, self._settings.gripper_action)
-            if not self._gripper.wait_for_server(CALL_TIMEOUT_S):
-                raise RobotError(
-                    f"No gripper answers on {self._settings.gripper_action}. Launch with add_gripper:=true."
-                )
-        for call in calls:
-            self._call(f"{self._servo}/{call[0]}", _interface(call[1]), START_CALLS[call])
+        self.watch.look()
+        calls = self._start_calls()
+        self._require_no_obstacle()
+        try:
+            with calling(self._node) as caller:
+                if self._parameters.service_is_ready():
+                    self._judge(caller.parameters(self._parameters.srv_name, servo_rules.PARAMETERS))
+                    self.watch.excuse_silence()
+                    self._require_no_obstacle()
+                for name, type_name in calls:
+                    caller.call(f"{self._servo}/{name}", interface(type_name), START_CALLS[name, type_name])
+        finally:
+            self.watch.excuse_silence()
+        self.clear()
+        self._started_status = self._status
+        self._started_s = time.monotonic()
 
     def send(self, command: Coordinates) -> None:
         """Servo drops a twist whose stamp is old, so each has the present time."""
         twist = TwistStamped(header=messages.header(self._node.get_clock().now().nanoseconds, self._settings.frame_id))
         twist.twist.linear.x, twist.twist.linear.y, twist.twist.linear.z, opening = command.tolist()
         self._twists.publish(twist)
-        changed = np.isfinite(opening) and not abs(opening - self._opening) < GRIPPER_STEP
-        if self._gripper and changed and time.monotonic() - self._gripped_at_s > GRIPPER_PERIOD_S:
-            self._opening, self._gripped_at_s, goal = opening, time.monotonic(), self._gripper_type.Goal()
-            goal.command.position = CLOSED_RAD * (1 - opening)
-            self._gripper.send_goal_async(goal)
+        if self._gripper:
+            self._gripper.send(opening)
 
     def fault(self) -> str | None:
-        if not self._twists.get_subscription_count():
-            return "MoveIt Servo has gone."
-        return self._controller_fault or self._halt
+        if self._halt or not self._gripper:
+            return self._halt
+        joint = self.states.log.samples.get(self._drive_joint)
+        return self._gripper.goals.fault(time.monotonic(), joint.arrived_s if joint else math.inf)
+
+    def obstacle(self) -> str | None:
+        if problem := self._missing_package or self._unfit_parameter or self.watch.problem():
+            return problem
+        if self._controller_fault:
+            return f"{self._controller_fault} Mend it with the xArm's own tools."
+        gripper_obstacle = self._gripper.obstacle() if self._gripper else None
+        return self._unfit_services or gripper_obstacle or self.states.obstacle() or self._clock_obstacle()
 
     def clear(self) -> None:
         """The controller's own errors are left to its own tools: ros2_control holds the arm."""
         self._halt = None
+        if self._gripper:
+            self._gripper.forget()
 
     def close(self) -> None:
         if self._gripper:
-            self._gripper.destroy()
+            self._gripper.close()
+
+    def _listen_to_joints(self) -> None:
+        prefix = self._settings.joint_prefix
+        topic = self._settings.joint_states_topic
+        self._joint_names = [prefix + name for name in JOINT_NAMES]
+        self._drive_joint = f"{prefix}drive_joint"
+        top_speeds_rad_s = dict.fromkeys(self._joint_names, MAX_JOINT_SPEED_RAD_S)
+        gripper = [self._drive_joint] if "gripper" in self._duty.state_names else []
+        self.states = JointStates(self._joint_names, top_speeds_rad_s, self._channels, self._duty, gripper)
+        # By convention every part of a robot publishes on /joint_states. Any other such topic is one driver's.
+        shared = self._node.resolve_topic_name(topic) == "/joint_states"
+        self._joint_states = self.states.listen(self._node, self.watch, topic, "arm.joint_states_topic", shared=shared)
+
+    def _listen_to_controllers(self) -> None:
+        self._statuses = self.watch.reads(f"{self._servo}/status", type_names=STATUS_TYPES)
+        self._unfollowed.append((self._statuses, self._on_status))
+        if topic := self._settings.robot_states_topic:
+            self._robot_states = self.watch.reads(
+                topic, "arm.robot_states_topic", [ROBOT_STATES_TYPE], silent_after_s=self._duty.timeout_s
+            )
+            self._unfollowed.append((self._robot_states, self._on_robot_state))
 
     def _channels(self, positions: Channels) -> Channels:
-        # The driver refreshes the gripper's joint only while it moves, and may leave it out.
-        angle_rad = positions.get(f"{self._settings.joint_prefix}drive_joint")
-        opening = float(np.nan_to_num(self._opening)) if angle_rad is None else 1 - angle_rad / CLOSED_RAD
-        return arm_channels([positions[name] for name in self._joint_names], self._settings.tool_m) | {
-            "gripper": opening
-        }
+        channels = arm_channels([positions[name] for name in self._joint_names], self._settings.tool_m)
+        if self._drive_joint in positions:
+            channels["gripper"] = 1 - positions[self._drive_joint] / CLOSED_RAD
+        return channels
 
-    def _follow(self, topic: str, callback: Callable[[Any], None]) -> None:
-        """With whatever type its publisher has, if it has one."""
-        if topic not in self._followed and (publishers := self._node.get_publishers_info_by_topic(topic)):
-            self._node.listen(_interface(publishers[0].topic_type), topic, callback, messages.ANY_SENSOR_QUEUED)
-            self._followed.add(topic)
+    def _require_no_obstacle(self) -> None:
+        if obstacle := self.obstacle():
+            raise RobotError(obstacle)
+
+    def _clock_obstacle(self) -> str | None:
+        """Servo judges a twist's age by the clock that the joint states are stamped with."""
+        lag_s = self._joint_states.arrivals.lag_s
+        if lag_s is None or abs(lag_s) < max(MAX_CLOCK_OFFSET_S, self._duty.timeout_s):
+            return None
+        return (
+            f"{self._joint_states.name} is stamped by another clock than ours, so Servo could not tell an old command "
+            "from a new one. Synchronise the hosts' clocks, or match use_sim_time."
+        )
+
+    def _follow(self) -> None:
+        """Subscribes to each topic once its publisher shows which type it has."""
+        for topic, callback in list(self._unfollowed):
+            if types := [name for name in topic.types if name in topic.type_names]:
+                self._unfollowed.remove((topic, callback))
+                try:
+                    self._node.listen(interface(types[0]), topic.name, callback, messages.ANY_SENSOR_QUEUED)
+                except RobotError as error:
+                    self._missing_package = str(error)
+
+    def _start_calls(self) -> list[tuple[str, str]]:
+        offered = dict(self._node.get_service_names_and_types())
+        calls = [call for call in START_CALLS if call[1] in offered.get(f"{self._servo}/{call[0]}", ())]
+        self._unfit_services = None
+        if all(name == "pause_servo" for name, _ in calls):
+            self._unfit_services = (
+                f"{self._servo} offers neither start_servo nor switch_command_type. Is it MoveIt Servo?"
+            )
+        return calls
+
+    def _ask(self) -> None:
+        """Again and again, since Servo may be started anew, and Jazzy's parameters may be set while it runs."""
+        self._start_calls()
+        if self._asked and all(future.done() for future in self._asked.values()):
+            self._judge(told_parameters(self._asked))
+        for future in self._asked.values():
+            self._parameters.remove_pending_request(future)
+        self._asked = {}
+        if self._parameters.service_is_ready():
+            self._asked = ask_parameters(self._parameters, servo_rules.PARAMETERS)
+        else:
+            self._judge({})
+
+    def _judge(self, told: dict[str, object]) -> None:
+        if told == self._told:
+            return
+        sim_time = self._node.get_parameter("use_sim_time").value
+        self._told = told
+        self._unfit_parameter = servo_rules.unfit_parameter(told, self._settings.joint_prefix, sim_time=sim_time)
+        if str(out_topic := told.get(servo_rules.OUT_TOPIC)).startswith("/"):
+            self.watch.commands(str(out_topic), allowed=[self._servo])
 
     def _on_status(self, message: Any) -> None:
-        kind = type(message).__name__
-        code = message.data if kind == "Int8" else message.code
-        if cause := HALTS[kind].get(code):  # kept until cleared, since the next status may already be healthy
-            self._halt = f"MoveIt Servo halted for {cause} (status {code})."
+        self._statuses.heard()
+        type_name = type(message).__name__
+        self._status = message.data if type_name == "Int8" else message.code
+        self._slowed = self._status in servo_rules.SLOWING[type_name]
+        if self._status != self._started_status or time.monotonic() - self._started_s > STALE_STATUS_S:
+            self._halt = self._halt or servo_rules.halt_of(type_name, self._status)
 
     def _on_robot_state(self, message: Any) -> None:
-        self._controller_fault = controller_fault(message.err, message.state)
-
-    def _call(self, name: str, service_type: Any, fields: dict[str, object]) -> None:
-        """On a node of its own, because ours is busy with the request that led here."""
-        caller = Node("robot_caller", namespace=self._node.get_namespace(), use_global_arguments=False)
-        executor = SingleThreadedExecutor()
-        try:
-            executor.add_node(caller)
-            client = caller.create_client(service_type, name)
-            answer = None
-            if client.wait_for_service(CALL_TIMEOUT_S):
-                future = client.call_async(service_type.Request(**fields))
-                executor.spin_until_future_complete(future, CALL_TIMEOUT_S)
-                answer = future.result()
-        finally:
-            executor.shutdown()
-            caller.destroy_node()
-        if not (answer and answer.success):
-            raise RobotError(f"{name} {'refused' if answer else 'did not answer'}.")
+        self._robot_states.heard()
+        self._controller_fault = controller_fault(message.err, message.state, message.mode, DRIVEN_MODES)
+        if len(message.angle) not in (0, len(JOINT_NAMES)):
+            self._controller_fault = f"The arm has {len(message.angle)} joints, so it is not the arm.make, an xArm7."
+        self._halt = self._halt or self._controller_fault

@@ -1,55 +1,86 @@
 """A Shadow hand, or any ros2_control robot, through `JointTrajectory` topics."""
 
+import time
+
 from builtin_interfaces.msg import Duration
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from movie_ros.core.errors import RobotError
 from movie_ros.core.specs import ActionSpec, ObservationSpec
-from movie_ros.robots.driver import Channels, Reading
+from movie_ros.robots.driver import Channels, Duty, Reading
 from movie_ros.robots.limiter import Coordinates
+from movie_ros.robots.ramp import Ramp
 from movie_ros.robots.settings import JointSettings
 from movie_ros.robots.shadow import joint_map
 from movie_ros.ros.joint_states import JointStates
-from movie_ros.ros.node import ReportingNode
+from movie_ros.ros.node import ServingNode
+from movie_ros.ros.topic_watch import TopicWatch
+
+MIN_TOP_SPEED_PER_S = 6.0
+OVERSPEED = 2.0  # a joint that something pushes may pass its cap
 
 
 class TrajectoryDriver:
     def __init__(
-        self, node: ReportingNode, settings: JointSettings, observation: ObservationSpec, action: ActionSpec
+        self,
+        node: ServingNode,
+        settings: JointSettings,
+        observation: ObservationSpec,
+        action: ActionSpec,
+        duty: Duty | None = None,
     ) -> None:
-        self._settings, self._map = settings, joint_map(settings)
+        duty = duty or Duty()
+        self._settings = settings
+        self._map = joint_map(settings)
         self._driven = [self._map[axis.name] for axis in action.axes]
+        self._ramp = Ramp(settings.lag_s)
+        self.watch = TopicWatch(node)
+        topics = sorted({joint.topic for joint in self._driven})
+        for topic in topics:
+            self.watch.commands(topic, "its topic in joints.map, or joints.preset_topic", allowed=duty.peers)
         self._publishers = {
-            topic: node.create_publisher(JointTrajectory, topic, 1) for topic in {one.topic for one in self._driven}
+            topic: node.create_publisher(JointTrajectory, topic, 1) for topic in topics if not duty.dry_run
         }
         names = dict.fromkeys([*(axis.name for axis in action.axes), *observation.state_names])
         self._sensed = [name for name in names if name not in settings.constants or name in self._map]
         needed = [self._map[name].name if name in self._map else name for name in self._sensed]
-        self.states = JointStates(node, settings.state_topics, needed, self._channels)
+        top_speeds_per_s = {
+            joint.name: max(OVERSPEED * (joint.speed_per_s or settings.speed_per_s), MIN_TOP_SPEED_PER_S)
+            for joint in self._driven
+        }
+        self.states = JointStates(needed, top_speeds_per_s, self._channels, duty)
+        for topic in settings.state_topics:
+            self.states.listen(node, self.watch, topic, "joints.state_topics", shared=True)
 
     @property
     def reading(self) -> Reading | None:
         return self.states.reading()
 
     def start(self) -> None:
-        if fault := self.fault():
-            raise RobotError(fault)
+        self.watch.look()
+        if obstacle := self.obstacle():
+            raise RobotError(obstacle)
+        self._ramp = Ramp(self._settings.lag_s)
 
     def send(self, command: Coordinates) -> None:
-        """One point, with a zero stamp, which means now. The controller holds it when no other follows."""
-        lag = Duration(nanosec=round(1e9 * self._settings.lag_s))
+        """With a zero stamp, which means now. The controller holds the last point when no other follows."""
+        ramp = self._ramp.points(command, time.monotonic())
         for topic, publisher in self._publishers.items():
-            targets = {
-                joint.name: joint.sign * position + joint.offset
-                for joint, position in zip(self._driven, command.tolist(), strict=True)
-                if joint.topic == topic
-            }
-            point = JointTrajectoryPoint(positions=list(targets.values()), time_from_start=lag)
-            publisher.publish(JointTrajectory(joint_names=list(targets), points=[point]))
+            joints = {place: joint for place, joint in enumerate(self._driven) if joint.topic == topic}
+            points = [
+                JointTrajectoryPoint(
+                    positions=[float(joint.sign * targets[place] + joint.offset) for place, joint in joints.items()],
+                    time_from_start=Duration(nanosec=round(1e9 * time_s)),
+                )
+                for time_s, targets in ramp
+            ]
+            publisher.publish(JointTrajectory(joint_names=[joint.name for joint in joints.values()], points=points))
 
-    def fault(self) -> str | None:
-        deaf = [topic for topic, publisher in self._publishers.items() if not publisher.get_subscription_count()]
-        return f"No controller listens on {', '.join(sorted(deaf))}." if deaf else None
+    def fault(self) -> None:
+        """An inactive controller, or one that rejects a trajectory, tells us nothing. Only the motion shows it."""
+
+    def obstacle(self) -> str | None:
+        return self.watch.problem() or self.states.obstacle()
 
     def clear(self) -> None:
         """A trajectory controller keeps no fault of ours."""

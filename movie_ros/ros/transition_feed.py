@@ -17,7 +17,8 @@ QUEUE_DEPTH = 200
 
 class TransitionFeed:
     def __init__(self, node: ReportingNode, config: ModelConfig) -> None:
-        self._node, self._config = node, config
+        self._node = node
+        self._config = config
         self._pairing = Pairing(config.observation, config.action)
         self.transitions: queue.Queue[Transition] = queue.Queue(QUEUE_DEPTH)
         self.first_frame_s: float | None = None

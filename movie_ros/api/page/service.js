@@ -1,7 +1,7 @@
 // Requests to the status node. Paths are relative, so the page also works behind a proxy's prefix.
 
 const READ_PATIENCE_MS = 3000;
-const CONTROL_PATIENCE_MS = 15000;
+const CONTROL_PATIENCE_MS = 20000; // longer than the service's own, so that its answer is the one shown
 
 export class TokenNeeded extends Error {}
 
@@ -23,10 +23,18 @@ export async function post(path, body = {}) {
   const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   try {
     return await (await ask(path, options, CONTROL_PATIENCE_MS)).json();
-  } catch {
+  } catch (error) {
+    if (error instanceof TokenNeeded) return { success: false, message: "Nothing was done: enter the token first." };
     return { success: false, message: "The status node did not answer, so it is not known whether this was done." };
   }
 }
+
+export function keepToken(typed) {
+  // A header cannot hold other characters, and no token has any.
+  sessionStorage.setItem("token", typed.trim().replace(/[^!-~]/g, "?"));
+}
+
+export const tokenComplaint = () => (sessionStorage.getItem("token") ? "That is not the token." : "");
 
 export async function repeat(periodMs, work) {
   for (;;) {
