@@ -10,6 +10,8 @@ from movie_ros.model.folder import load_model
 from sim_bridge.rendering import select_gl
 from support import EXAMPLES
 
+BEHIND_THE_NODES = 5  # a niceness: a third of the share of a node that wants the same core
+
 os.environ.update(ROS_LOG_DIR=tempfile.mkdtemp(prefix="ros_log_"), ROS_PYTHON_CHECK_FIELDS="1")
 os.environ["ROS_HOME"] = tempfile.mkdtemp(prefix="ros_home_")
 select_gl()
@@ -25,9 +27,17 @@ def pytest_collection_modifyitems(items):
     def group(item):
         return "nodes" if item.path.parent.name in ("ros", "benchmark") else item.path.stem
 
-    items.sort(key=lambda item: group(item) != "nodes")
+    items.sort(key=lambda item: (group(item) != "nodes", group(item) != "test_tutorial"))  # the longest first
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group(item)))
+
+
+@pytest.fixture(autouse=True)
+def _behind_the_nodes(request):
+    """The worker that has no nodes gives way to them. The one that has is done with them by the time it gets here."""
+    has_nodes = request.node.get_closest_marker("xdist_group").args == ("nodes",)
+    if "PYTEST_XDIST_WORKER" in os.environ and not has_nodes:
+        os.setpriority(os.PRIO_PROCESS, 0, max(os.getpriority(os.PRIO_PROCESS, 0), BEHIND_THE_NODES))
 
 
 @pytest.fixture(autouse=True)

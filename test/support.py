@@ -1,14 +1,16 @@
 """Models at the published sizes, with random weights, and other things that several tests use."""
 
+import resource
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from movie_lab.teachers.recipes import teacher_of
 from movie_ros.core.specs import ActionSpec, Axis, Channel, ObservationSpec
 from movie_ros.model.config import PlannerConfig
 from movie_ros.model.eyes import Eyes
@@ -16,7 +18,7 @@ from movie_ros.model.folder import Model
 from movie_ros.model.published import PUBLISHED, config_of
 from movie_ros.model.weights import Packet
 from movie_ros.recording.episodes import record
-from sim_bridge.tasks import make_env, teacher_of
+from sim_bridge.tasks import make_env
 
 PERIOD_NS = 40_000_000
 ACTIONS_AND_STATES = {"tdmpc": (6, 0), "modem": (28, 30), "tdmpc2": (6, 0)}
@@ -63,6 +65,17 @@ def teacher_transitions(task, shift, seeds):
     return [step for episode in teacher_episodes(task, shift, seeds) for step in episode.transitions(1)]
 
 
+@contextmanager
+def disk_that_fills_at(size_bytes):
+    """No file may grow past that, in this process or in one that it starts."""
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (int(size_bytes), usual[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+
 def command(*arguments):
     return [sys.executable, "-m", "movie_ros", *map(str, arguments)]
 
@@ -77,3 +90,13 @@ def assert_refused(done, *words):
     assert "Traceback" not in output
     for word in words:
         assert word in done.stderr
+
+
+XARM7_ORIGINS_M = "0 0 0.267", "0 0 0", "0 -0.293 0", "0.0525 0 0", "0.0775 -0.3425 0", "0 0 0", "0.076 0.097 0"
+
+
+def urdf(origins_m, prefix=""):
+    joints = (
+        f'<joint name="{prefix}joint{number}"><origin xyz="{xyz}"/></joint>' for number, xyz in enumerate(origins_m, 1)
+    )
+    return f"<robot>{''.join(joints)}</robot>"

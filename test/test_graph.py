@@ -7,6 +7,7 @@ import pytest
 
 from movie_ros import MovieRosError, graph
 from movie_ros.api.port import read_token
+from movie_ros.core.domains import PRIVATE_DOMAINS
 from support import EXAMPLES
 
 LAUNCH_FOLDER = Path(__file__).parents[1] / "launch"
@@ -20,8 +21,29 @@ def parameters(built):
     return {node.name: node.parameters for node in built.nodes}
 
 
-def test_every_launch_file_has_a_graph():
-    assert {file.name for file in LAUNCH_FOLDER.glob("*.py")} == set(graph.LAUNCH_FILES)
+def test_every_launch_file_of_our_own_nodes_has_a_graph():
+    assert {file.name for file in LAUNCH_FOLDER.glob("*.py")} == {*graph.LAUNCH_FILES, "xarm_servo.launch.py"}
+
+
+def test_the_servo_launch_loads_the_vendors_nodes_but_for_its_gamepad(monkeypatch):
+    pytest.importorskip("uf_ros_lib", reason="needs a workspace with xarm_ros2")
+    from launch import LaunchContext
+    from launch_ros.actions import ComposableNodeContainer
+
+    loaded, context = [], LaunchContext()
+    build_container = ComposableNodeContainer.__init__
+
+    def note_nodes(container, **options):
+        loaded.extend(node.node_name[0].text for node in options["composable_node_descriptions"])
+        build_container(container, **options)
+
+    monkeypatch.setattr(ComposableNodeContainer, "__init__", note_nodes)
+    context.launch_configurations["robot_ip"] = "127.0.0.1"
+    description = runpy.run_path(str(LAUNCH_FOLDER / "xarm_servo.launch.py"))["generate_launch_description"]()
+    actions = [action for entity in description.entities for action in entity.visit(context) or []]  # none is started
+    assert loaded == ["robot_state_publisher", "static_tf2_broadcaster", "servo_server"]
+    robot = next(dict(one.launch_arguments) for one in actions if hasattr(one, "launch_arguments"))["robot_description"]
+    assert ("UFRobotSystemHardware" in robot, ">dev<" in robot) == (True, True)
 
 
 @pytest.mark.parametrize("name", graph.LAUNCH_FILES)
@@ -49,11 +71,15 @@ def test_a_simulation_has_four_nodes_with_typed_parameters(file, shift):
 
 
 def test_a_simulation_avoids_the_shells_domain_and_other_simulations(monkeypatch):
-    first = int(build().environment["ROS_DOMAIN_ID"])
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(first + 1))
-    environment = build().environment
-    assert int(environment["ROS_DOMAIN_ID"]) not in (first, first + 1)
-    assert environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
+    """Those that have ended give theirs back, so a program can start any number in turn."""
+    running = build()
+    held = running.environment["ROS_DOMAIN_ID"]
+    shells = build().environment["ROS_DOMAIN_ID"]
+    monkeypatch.setenv("ROS_DOMAIN_ID", shells)
+    for _ in range(2 * len(PRIVATE_DOMAINS)):
+        environment = build().environment
+        assert environment["ROS_DOMAIN_ID"] not in (held, shells)
+        assert environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
 
 
 def test_the_adaptation_node_alone_joins_the_shells_domain():

@@ -12,7 +12,7 @@ import imageio.v3 as imageio
 import pytest
 
 import harness  # noqa: F401
-from movie_ros.cli.demo import KNOCK
+from sim_bridge.shifts import DEMO_KNOCK
 from support import assert_refused
 
 ROOT = Path(__file__).parents[1]
@@ -38,6 +38,7 @@ def shell(line, folder):
     ],
     ids=["wheel", "colcon"],
 )
+@pytest.mark.slow
 def test_the_demo_runs_from_an_installation(install, activate, tmp_path):
     junk = shutil.ignore_patterns(".*", "out", "build", "results", "test", "__pycache__", "*.egg-info")
     shutil.copytree(ROOT, tmp_path / "src/movie_ros", ignore=junk)
@@ -54,12 +55,13 @@ def test_the_demo_runs_from_an_installation(install, activate, tmp_path):
     assert all(tmp_path in path.parents for path in (page, *models, Path(run("command -v movie-ros"))))
     assert sorted(os.listdir(page)) == sorted(os.listdir(ROOT / "movie_ros/api/page"))
     assert len(models) == len(list(ROOT.glob("models/*/model.json")))
+    assert sum((model / "reference/workcell.npz").exists() for model in models) == 4
     assert len(list(models[0].parents[1].glob("launch/*.launch.py"))) == len(list(ROOT.glob("launch/*.py")))
 
     printed = run("movie-ros demo --episodes 1 --port 0 --out demo")
     assert (printed.count("% success"), "/adaptation/status" in printed) == (3, True)
     result = json.loads((tmp_path / "demo/result.json").read_text())
-    assert [one["shift"] for one in result["episodes"]] == ["none", KNOCK, KNOCK, KNOCK]
+    assert [one["shift"] for one in result["episodes"]] == ["none", DEMO_KNOCK, DEMO_KNOCK, DEMO_KNOCK]
     assert (result["episodes"][1]["adaptation_state"], result["episodes"][1]["success"]) == ("frozen", False)
     assert result["swaps"] > 0
     assert imageio.imread(tmp_path / "demo/demo.mp4", index=20, plugin="FFMPEG").shape == (336, 768, 3)

@@ -4,9 +4,11 @@ import pytest
 import torch
 
 from movie_ros import Controller
-from movie_ros.adaptation.learner import KEPT_APART_TRANSITIONS, Learner
+from movie_ros.adaptation.freeze_note import FreezeNote
+from movie_ros.adaptation.learner import Learner
 from movie_ros.adaptation.memory import Memory, save_snapshot
 from movie_ros.adaptation.settings import MovieSettings
+from movie_ros.adaptation.versions import KEPT_APART_TRANSITIONS
 from movie_ros.core.errors import ControlError
 from movie_ros.model.weights import Packet
 from support import packet_of, teacher_transitions
@@ -42,6 +44,14 @@ def test_rollback_and_reset_publish_higher_versions_even_while_frozen(reach_mode
         learner.roll_back()
     assert (learner.take_packet(), learner.report().rollbacks, learner.report().state) == (None, 3, "frozen")
 
+    for undone in (packets[KEPT_APART_TRANSITIONS], packets[-1], as_trained, packets[-1]):
+        learner.undo()
+        controller.swap(packet := learner.take_packet())
+        assert same(packet, undone)
+    assert not learner.report().can_undo
+    with pytest.raises(ControlError, match="no rollback or reset to undo"):
+        learner.undo()
+
     # What a reset leaves in the memory file must not refuse the next start.
     (tmp_path / "memory").write_bytes(as_trained)
     Memory(tmp_path / "memory", restarted := movie(reach_model))
@@ -55,8 +65,16 @@ def test_a_snapshot_needs_sound_weights_and_restores_into_a_frozen_learner(reach
     packet = packet_of(reach_model, layout="affine2", nudge=0.01).to_bytes()
     message = save_snapshot(packet, tmp_path)
     (file,) = tmp_path.iterdir()
-    assert str(file) in message
+    assert (str(file) in message, "memory:=" in message) == (True, True)
     learner = movie(reach_model)
     learner.enabled = False
     Memory(file, learner)
     assert same(learner.take_packet(), packet)
+
+
+def test_launches_that_share_a_folder_each_remember_their_own_freeze(tmp_path):
+    switched = {"first": False, "second": False, "../third": True}
+    for launch, enabled in switched.items():
+        FreezeNote(tmp_path, launch).write(enabled=enabled)
+    found = {launch: FreezeNote(tmp_path, launch).read() for launch in (*switched, "new")}
+    assert found == switched | {"new": None}

@@ -1,5 +1,6 @@
 """`live` on recorded streams, so that each test controls exactly what it sees."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
@@ -10,18 +11,20 @@ import torch
 
 from movie_ros import ConfigError, load_model
 from movie_ros.adaptation.buffer import Batch, SpanCutter
+from movie_ros.adaptation.candidate import Candidate
 from movie_ros.adaptation.guard import Guard
 from movie_ros.adaptation.learner import Learner
 from movie_ros.adaptation.memory import Memory
-from movie_ros.adaptation.objective import SPAN_STEPS, Objective, shows_motion
-from movie_ros.adaptation.rival import Rival
+from movie_ros.adaptation.motion import shows_motion
+from movie_ros.adaptation.objective import PreparedObjective, Score
 from movie_ros.adaptation.settings import LiveSettings, MovieSettings
+from movie_ros.adaptation.strategies import Prepared
 from movie_ros.adaptation.warm import warm_eyes
-from movie_ros.cli.demo import KNOCK
 from movie_ros.core.pairing import Observation, Transition
 from movie_ros.model.catalog import shipped_models
 from movie_ros.model.layers import to_images
-from movie_ros.model.weights import Packet, Wardrobe
+from movie_ros.model.weights import EyesCache, Packet
+from sim_bridge.shifts import DEMO_KNOCK
 from support import packet_of, teacher_transitions
 
 
@@ -48,7 +51,7 @@ def feed(learner, transitions):
 def latent_error(model, packet, shift):
     """An oracle: the distance to the latent of the same scene on the training view, in standard deviations."""
     shifted, home = (torch.from_numpy(np.stack([t.after.stack for t in stream(s, 50)[::5]])) for s in (shift, "none"))
-    seen = Wardrobe(model).filled(Packet.from_bytes(packet))(shifted)
+    seen = EyesCache(model).filled(Packet.from_bytes(packet))(shifted)
     truth = model.encoder(to_images(home))
     variance = model.preparation.latent_variance if model.preparation else truth.var(0).mean()
     return ((seen - truth).square().mean(1) / variance).sqrt().mean()
@@ -60,15 +63,15 @@ def repainted(transitions, paint):
 
 
 def spans_of(transitions, action):
-    cutter = SpanCutter(SPAN_STEPS)
+    cutter = SpanCutter(Prepared.span_steps)
     return [span for span in map(cutter.add, transitions) if span and shows_motion(span, action)]
 
 
 def test_it_recovers_from_a_knock_that_defeats_the_warm_start_and_rolls_back(reach_model):
     learner = live(reach_model)
-    packets = feed(learner, stream(KNOCK))
-    assert latent_error(reach_model, packets[0], KNOCK) > 0.6
-    assert latent_error(reach_model, packets[-1], KNOCK) < 0.25
+    packets = feed(learner, stream(DEMO_KNOCK))
+    assert latent_error(reach_model, packets[0], DEMO_KNOCK) > 0.6
+    assert latent_error(reach_model, packets[-1], DEMO_KNOCK) < 0.25
     assert (learner.report().state, learner.report().view_shifted) == ("recovered", True)
 
     packets += feed(learner, stream("none", episodes=2))
@@ -76,6 +79,25 @@ def test_it_recovers_from_a_knock_that_defeats_the_warm_start_and_rolls_back(rea
     assert [Packet.from_bytes(packet).header.version for packet in packets] == list(range(1, len(packets) + 1))
     assert learner.report().state == "steady"
     assert learner.report().rollbacks > 0
+
+
+def test_no_all_clear_comes_before_it_is_earned_and_a_frozen_learner_has_no_loss(reach_model):
+    def states(transitions):
+        for transition in transitions:
+            feed(learner, [transition])
+            yield learner.report().state
+
+    learner = live(reach_model)
+    feed(learner, stream("novel", episodes=2))
+    assert learner.report().state == "recovered"
+    # The camera passes through its training place. The monitor's median takes up to 12 frames to follow a move.
+    told = list(states([*stream("none")[:15], *stream("pose:roll_deg=120", episodes=1)[:20]]))
+    assert set(told[12:]) == {"recovering"}
+
+    learner.enabled = False
+    assert (learner.report().loss, learner.report().view_untried) == (None, False)
+    feed(learner, stream("novel", episodes=1)[:20])
+    assert (learner.report().loss, learner.report().view_untried) == (None, True)
 
 
 @pytest.mark.parametrize(("before", "state"), [("none", "steady"), ("fov", "recovered")])
@@ -87,19 +109,20 @@ def test_a_knock_while_the_arm_rests_is_not_called_recovered(before, state, reac
     learner = live(reach_model)
     feed(learner, stream(before) + resting(before))
     assert learner.report().state == state
-    feed(learner, resting(KNOCK))
+    feed(learner, resting(DEMO_KNOCK))
     assert (learner.report().state, "must move" in learner.report().reason) == ("recovering", True)
-    feed(learner, stream(KNOCK))
+    feed(learner, stream(DEMO_KNOCK))
     assert learner.report().state == "recovered"
 
 
+@pytest.mark.slow
 def test_a_learner_with_time_for_one_update_in_five_steps_still_recovers(reach_model):
     learner = live(reach_model)
-    for step, transition in enumerate(stream(KNOCK, episodes=8)):
+    for step, transition in enumerate(stream(DEMO_KNOCK, episodes=8)):
         learner.observe(transition)
         if step % 5 == 0:
             learner.update()
-    assert latent_error(reach_model, learner.take_packet(), KNOCK) < 0.3
+    assert latent_error(reach_model, learner.take_packet(), DEMO_KNOCK) < 0.3
 
 
 @pytest.fixture(scope="module")
@@ -155,9 +178,9 @@ def test_the_guard_lets_no_harm_through(fault, reach_model):
 
 def test_the_guard_refuses_collapsed_eyes_although_their_dynamics_loss_is_lower(reach_model):
     """With no state term to expose them, and on a view that the published eyes cannot read."""
-    objective = Objective(reach_model.world, reach_model.preparation, (1.0, 0.0), "cpu")
+    objective = PreparedObjective(reach_model.world, reach_model.preparation, LiveSettings(state_weight=0), "cpu")
     batch = Batch.of(spans_of(stream("pose:roll_deg=150+shaking"), reach_model.config.action)[::4], "cpu")
-    collapsed, published = Rival(warm_eyes(reach_model)), Rival(warm_eyes(reach_model))
+    collapsed, published = Candidate(warm_eyes(reach_model)), Candidate(warm_eyes(reach_model))
     last_layer = collapsed.eyes.encoder.head[-1]
     last_layer.bias.copy_(reach_model.encoder(to_images(torch.from_numpy(stream("none")[9].after.stack))[None])[0])
     last_layer.weight.zero_()
@@ -186,7 +209,7 @@ def test_an_unfit_image_pauses_learning_and_says_why(paint, word, reach_model):
 
 
 def test_an_idle_arm_pauses_learning_and_says_why(reach_model):
-    learner, moving = live(reach_model), stream(KNOCK)[:20]
+    learner, moving = live(reach_model), stream(DEMO_KNOCK)[:20]
     idle = [replace(moving[-1], action=np.zeros(2, np.float32))] * 30
     feed(learner, moving + idle)
     updates = learner.report().updates
@@ -196,6 +219,7 @@ def test_an_idle_arm_pauses_learning_and_says_why(reach_model):
 
 
 @pytest.mark.parametrize(("shift", "advice"), [("pose:pan_deg=33", "left"), ("pose:pan_deg=-33", "right")])
+@pytest.mark.slow
 def test_a_hopeless_view_asks_for_a_remount_and_says_which_way(shift, advice, reach_model):
     learner = live(reach_model)
     feed(learner, stream(shift, episodes=9))
@@ -205,7 +229,7 @@ def test_a_hopeless_view_asks_for_a_remount_and_says_which_way(shift, advice, re
 
 def test_a_restart_carries_on_from_memory_which_only_its_own_model_opens(reach_model, push_model, tmp_path):
     path, first, second = tmp_path / "memory.safetensors", live(reach_model), live(reach_model)
-    memory, last = Memory(path, first), feed(first, stream(KNOCK, episodes=2))[-1]
+    memory, last = Memory(path, first), feed(first, stream(DEMO_KNOCK, episodes=2))[-1]
     memory.keep(last)
     memory.save()
     memory.keep(packet_of(reach_model, nudge=np.nan).to_bytes())
@@ -222,3 +246,45 @@ def test_a_restart_carries_on_from_memory_which_only_its_own_model_opens(reach_m
         with pytest.raises(ConfigError, match=message):
             Memory(path, learner)
     assert path.read_bytes() == last
+
+
+@pytest.mark.parametrize(("axis", "setting"), [(2, "left_right"), (1, "top_bottom")])
+def test_a_mirrored_picture_of_a_symmetric_scene_is_named_from_the_robots_motion(axis, setting, reach_model):
+    learner = live(reach_model, search=False)
+    feed(learner, repainted(stream("none")[:50], lambda stack: np.flip(stack, axis).copy()))
+    assert learner.report().state == "unrecoverable"
+    assert f"camera.mirror to {setting}" in learner.report().reason
+    feed(learner, stream("none", episodes=2))
+    assert learner.report().state == "steady"
+
+
+class Scripted:
+    """An objective whose losses are given, to put the guard where real eyes seldom take it."""
+
+    def __init__(self, losses):
+        self.losses = losses
+
+    def score(self, eyes, batch):
+        return Score(self.losses[eyes], 0.1)
+
+
+@pytest.mark.parametrize(("adapted_loss", "goes_back"), [(9.0, True), (12.0, True), (6.0, False), (4.0, False)])
+def test_when_all_eyes_are_lost_the_guard_goes_back_to_the_originals_unless_they_are_far_worse(
+    adapted_loss, goes_back, reach_model
+):
+    original, adapted = Candidate(warm_eyes(reach_model)), Candidate(warm_eyes(reach_model))
+    guard = Guard(Scripted({original.eyes: 14.0, adapted.eyes: adapted_loss}), [original])
+    guard.install(adapted)
+    for _ in range(4):
+        guard.judge(None, [])
+    assert (guard.incumbent is original) == goes_back
+
+
+@pytest.mark.parametrize(("trainee_loss", "wins"), [(3.0, False), (1.5, True)])
+def test_behind_a_corrector_in_3d_only_a_clear_win_replaces_the_geometry(trainee_loss, wins, reach_model):
+    original, trainee = Candidate(warm_eyes(reach_model)), Candidate(warm_eyes(reach_model))
+    losses = defaultdict(lambda: trainee_loss, {original.eyes: 4.0})
+    guard = Guard(Scripted(losses), [original])
+    for _ in range(4):
+        guard.judge(None, [trainee], corrected=True, in_3d=True)
+    assert (guard.incumbent is not original) == wins

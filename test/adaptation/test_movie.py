@@ -2,21 +2,21 @@ import numpy as np
 import pytest
 import torch
 
+from movie_lab.benchmark.eager import EagerLearner
+from movie_lab.benchmark.paper_size import random_transitions
 from movie_ros import load_model
 from movie_ros.adaptation.buffer import Batch
 from movie_ros.adaptation.learner import Learner
 from movie_ros.adaptation.movie import Movie
 from movie_ros.adaptation.settings import MovieSettings, resolve_settings
-from movie_ros.benchmark.eager import EagerLearner
-from movie_ros.benchmark.paper_size import random_transitions
 from movie_ros.core.pairing import Observation, Transition
 from movie_ros.model.catalog import shipped_models
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.layers import to_images
 from movie_ros.model.published import PUBLISHED
-from movie_ros.model.replay import Replay
 from movie_ros.model.tensors import tensors_of
 from movie_ros.model.weights import Packet
+from movie_ros.runtimes.recorded_graph import RecordedGraph
 from support import random_frame, random_model, teacher_transitions
 
 
@@ -74,7 +74,7 @@ def test_gradients_are_those_of_the_eager_baseline(kind, reach_model):
 def test_a_recorded_update_that_is_wrong_is_reported_and_not_used(reach_model, transitions, monkeypatch):
     expected = movie(reach_model, batch=2)
     monkeypatch.setattr(Movie, "recorded_on", ("cpu",))
-    monkeypatch.setattr(Replay, "__call__", lambda replay, *_: replay._outputs)
+    monkeypatch.setattr(RecordedGraph, "__call__", lambda replay, *_: replay._outputs)
     found = movie(reach_model, batch=2)
     for method in (expected, found):
         method.observe(transitions[10])

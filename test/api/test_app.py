@@ -118,6 +118,8 @@ def test_the_routes_are_documented_with_types(service):
     schemas = service.http.get("/openapi.json").json()["components"]["schemas"]
     assert {"type": "integer"} in schemas["AdaptationStatus"]["properties"]["applied_version"]["anyOf"]
     assert "POST /adaptation/rollback" in service.http.get("/docs").text
+    fields = {(name, field): about for name, shape in schemas.items() for field, about in shape["properties"].items()}
+    assert [field for field, about in fields.items() if not about.get("description")] == []
 
 
 def test_a_busy_port_says_so(service):

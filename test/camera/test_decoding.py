@@ -139,3 +139,25 @@ def test_cv_bridge_gives_the_same_picture(encoding):
     message.encoding = encoding
     ours = decode_raw(message.data, WIDTH, HEIGHT, message.step, encoding, message.is_bigendian)
     np.testing.assert_allclose(ours[INSIDE].astype(int), CvBridge().imgmsg_to_cv2(message, "rgb8")[INSIDE], atol=2)
+
+
+@pytest.mark.parametrize(
+    ("model", "coefficients", "distorted"),
+    [
+        ("plumb_bob", [-0.3, 0, 0, 0], 0.7 * (1 - 0.3 * 0.49)),
+        ("plumb_bob", [0, 0, 0, 0, 0, 0.3, 0, 0], 0.7 / (1 + 0.3 * 0.49)),
+        ("equidistant", [0.1, 0, 0, 0, 0], np.arctan(0.7) * (1 + 0.1 * np.arctan(0.7) ** 2)),
+        ("equidistant", [0, 0, 0, 0], np.arctan(0.7)),
+        ("plumb_bob", [], 0.7),
+        ("", [], 0.7),
+    ],
+)
+@pytest.mark.parametrize(("binning", "left_px"), [(0, 0), (2, 0), (1, 40), (2, 40)])
+def test_what_stock_drivers_send_as_a_lens_is_undone(model, coefficients, distorted, binning, left_px):
+    step, roi_px = max(binning, 1), (left_px, 20, 320 - left_px, 200) if left_px else (0, 0, 0, 0)
+    lens = Lens(320, 240, model, [200, 0, 160, 0, 200, 120, 0, 0, 1], coefficients, (binning, binning), roi_px)
+    sensor = np.zeros((240, 320, 3), np.uint8)
+    cv2.circle(sensor, (round(160 + 200 * distorted), 120), 2, (255, 255, 255), -1)
+    picture = np.ascontiguousarray((sensor[20:220, left_px:] if left_px else sensor)[::step, ::step])
+    mass = lens.undistorted(picture)[..., 0].sum(0)
+    assert left_px + step * np.average(np.arange(len(mass)), weights=mass) == pytest.approx(300, abs=1.5)

@@ -11,7 +11,7 @@ from movie_ros.camera import capture
 from movie_ros.camera.intake import Intake
 from movie_ros.camera.resize import fitted
 from movie_ros.camera.settings import CameraSettings
-from movie_ros.core.specs import ObservationSpec
+from movie_ros.core.specs import Channel, ObservationSpec
 from support import PERIOD_NS
 
 SPEC, START_NS, DELAY_NS = ObservationSpec(height_px=16, width_px=16), 1_000_000_000_000, 50_000_000
@@ -123,3 +123,56 @@ def test_a_picture_that_was_overtaken_is_dropped():
     assert camera.offer(lambda: picture(2), START_NS + PERIOD_NS, now_ns)
     assert not camera.offer(lambda: picture(1), START_NS, now_ns + PERIOD_NS)
     assert "after a newer one" in camera.last_drop
+
+
+def test_a_codecs_repeats_are_a_frozen_camera_only_once_the_robot_has_moved_unseen(tmp_path):
+    imageio.imwrite(tmp_path / "still.mp4", np.stack([picture(90)] * 30), fps=25, plugin="FFMPEG", macro_block_size=8)
+    frames = imageio.imread(tmp_path / "still.mp4", plugin="FFMPEG")
+    observation = SPEC.model_copy(update={"state": (Channel(name="tcp_x", unit="m"),)})
+    for settings in ({"source": "rtsp://camera/1"}, {"source": "/decoded", "repeats": True}):
+        camera, sent = Intake(CameraSettings(**settings, skip_frames=0), observation, PERIOD_NS), []
+        for step, frame in enumerate([*frames, picture(7)]):
+            now_ns = START_NS + step * PERIOD_NS
+            camera.freeze_watch.note_state(np.float32([0.001 * (step % 2) + 0.05 * (step >= 20)]), now_ns)
+            sent.append(bool(camera.offer(frame.copy, None, now_ns)))
+        assert sent == [True] * 24 + [False] * 6 + [True]
+        assert "the robot has moved" in camera.last_drop
+
+
+class Webcam:
+    """As V4L2 does, it takes the nearest mode that it has in the format that is set, and calls that success."""
+
+    def __init__(self, path, api):
+        self.values = {cv2.CAP_PROP_FOURCC: cv2.VideoWriter.fourcc(*"YUYV")}
+
+    def set(self, name, value):
+        compressed = self.values[cv2.CAP_PROP_FOURCC] == cv2.VideoWriter.fourcc(*"MJPG")
+        most = {cv2.CAP_PROP_FPS: 60 if compressed else 10, cv2.CAP_PROP_FRAME_WIDTH: 1280}
+        if name != cv2.CAP_PROP_WB_TEMPERATURE:
+            self.values[name] = min(value, most.get(name, value))
+        return name in self.values
+
+    def get(self, name):
+        return self.values.get(name, -1)
+
+    def read(self):
+        return True, picture(0)
+
+    isOpened = release = lambda _: True
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"width_px": 1280, "rate_hz": 60, "exposure_s": 0.00833}, None),
+        ({"rate_hz": 60, "pixel_format": "YUYV"}, "camera.rate_hz is 60, and the device has 10"),
+        ({"width_px": 1920}, "camera.width_px is 1920, and the device has 1280"),
+        ({"white_balance_k": 4000}, "camera.white_balance_k is 4000, and the device lacks it"),
+    ],
+)
+def test_a_webcam_is_asked_for_mjpeg_and_what_it_refuses_is_told(settings, words, monkeypatch):
+    monkeypatch.setattr(cv2, "VideoCapture", Webcam)
+    opened = threading.Event()
+    with closing(capture.Capture(CameraSettings(source=0, **settings), lambda _: None, opened.set)) as reader:
+        assert opened.wait(60)
+        assert words in reader.warning if words else reader.warning is None

@@ -9,8 +9,8 @@ import pytest
 
 import movie_ros
 import sim_bridge
-from movie_ros.cli.demo import KNOCK
 from movie_ros.model.catalog import shipped_models
+from sim_bridge.shifts import DEMO_KNOCK
 from support import assert_refused, run_command
 
 REACH = ["eval", "--task", "xarm-reach"]
@@ -24,10 +24,11 @@ def test_list_names_everything():
     assert set(names["methods"]) == {"none", "dm", "idm", "movie", "warm", "live"}
 
 
+@pytest.mark.slow
 def test_eval_gives_the_same_result_twice(tmp_path):
     results = []
     for name, extra in (("first.json", []), ("second.json", ["--video", tmp_path / "run.mp4"])):
-        done = run_command(*REACH, "--episodes", 2, "--shift-at", f"1:{KNOCK}", "--out", tmp_path / name, *extra)
+        done = run_command(*REACH, "--episodes", 2, "--shift-at", f"1:{DEMO_KNOCK}", "--out", tmp_path / name, *extra)
         assert done.returncode == 0, done.stderr
         results.append(json.loads((tmp_path / name).read_text()))
     assert all(result.pop("adapt_cpu_s") > 0 for result in results)

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from movie_ros import Controller
 from support import EXAMPLES, PERIOD_NS, assert_refused, packet_of, random_model, run_command, teacher_episodes
@@ -16,6 +17,7 @@ np.save(folder / "actions.npy", [policy.act(frame, np.zeros(0, "f")) for frame i
 """
 
 
+@pytest.mark.slow
 def test_an_adapted_policy_runs_without_torch_and_acts_as_the_controller(push_model, tmp_path):
     packet, memory = packet_of(push_model, layout="homography"), tmp_path / "memory.safetensors"
     packet.tensors["image_stn.start"][0, 0] = -1  # a mirror

@@ -5,13 +5,16 @@ import numpy as np
 import pytest
 from distributed import LocalCluster
 
+from movie_lab import sources
+from movie_lab.grid import GridRun
+from movie_lab.summary import grouped, paired_interval, table, wilson_interval
 from movie_ros.recording.results import RunResult
-from movie_ros.recording.summary import grouped, paired_interval, table, wilson_interval
 from support import assert_refused, run_command
 
 GRID = ["bench", "grid", "--task", "xarm-reach", "--shift", "novel", "--seed", 0, "--episodes", 2, "--backend", "torch"]
 
 
+@pytest.mark.slow
 def test_a_grid_resumes_and_gives_the_same_on_a_dask_cluster(tmp_path):
     def grid(folder, *more):
         done = run_command(*GRID, "--method", "none", "--out", tmp_path / folder, *more)
@@ -32,6 +35,29 @@ def test_a_grid_resumes_and_gives_the_same_on_a_dask_cluster(tmp_path):
         grid("cluster", "--dask", cluster.scheduler_address)
     assert episodes("cluster") == episodes("local")
     assert "1 cells, 1 to run" in grid("local", "--jobs", 1, "--episodes", 1)
+    assert len(episodes("local")) == 2
+    assert (tmp_path / "local/xarm-reach/novel/1-episodes/none.0.json").exists()
+
+
+def test_a_cell_is_finished_until_its_plug_in_or_our_code_changes(tmp_path, monkeypatch):
+    def finished_in_a_new_process():
+        sources._package_sha256.cache_clear()
+        return cell.finished(tmp_path)
+
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "my_shift.py").write_text("import my_sizes, sim_bridge\nclass Mine(sim_bridge.Shift): ...")
+    (tmp_path / "my_sizes.py").write_text("ANGLE_DEG = 1")
+    cell = GridRun("xarm-reach", "my_shift:Mine", "none,planner.iterations=0", 0, 1, (), None, "torch")
+    cell.run().save(cell.path(tmp_path))
+    (tmp_path / "unrelated.py").touch()
+    assert finished_in_a_new_process()
+    with monkeypatch.context() as patch:
+        read_bytes = Path.read_bytes
+        patch.setattr(Path, "read_bytes", lambda file: read_bytes(file) + b"#" * (file.name == "mppi.py"))
+        assert not finished_in_a_new_process()
+    assert finished_in_a_new_process()
+    (tmp_path / "my_sizes.py").write_text("ANGLE_DEG = 2")
+    assert not finished_in_a_new_process()
 
 
 def test_a_bad_cell_is_refused_before_any_runs(tmp_path):

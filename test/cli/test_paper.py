@@ -3,13 +3,15 @@ from statistics import fmean
 
 import pytest
 
+from movie_lab.cli.paper import paper
+from movie_lab.papers.protocol import Protocol
+from movie_lab.papers.tables import TABLES, TRAININGS, VARIANTS
 from movie_ros import ConfigError
-from movie_ros.cli.bench_paper import paper
 from movie_ros.recording.results import RunResult
-from sim_bridge.papers.protocol import Protocol
-from sim_bridge.papers.tables import TABLES, TRAININGS, VARIANTS
 from sim_bridge.tasks import TASKS
 from support import assert_refused, run_command
+
+pytestmark = pytest.mark.slow
 
 
 def protocol_of(name, out, tasks=TASKS):

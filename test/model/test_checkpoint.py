@@ -9,7 +9,7 @@ import torch.nn.functional as F
 
 from movie_ros import Eyes, ModelError, load_model
 from movie_ros.cli.importing import import_checkpoint
-from movie_ros.model.weights import Packet, Wardrobe
+from movie_ros.model.weights import EyesCache, Packet
 from movie_ros.recording.episodes import Description, begin_folder
 from sim_bridge import evaluate
 from support import robot
@@ -115,7 +115,7 @@ def test_both_tdmpc2_layouts_give_the_originals_values(tmp_path):
 def test_an_adapted_checkpoint_carries_on_with_movie(tmp_path):
     tensors, memory = movie(), tmp_path / "out/adaptation.safetensors"
     model = imported(tensors, tmp_path, task="xarm-reach")
-    eyes = Wardrobe(model).filled(Packet.from_bytes(memory.read_bytes()))
+    eyes = EyesCache(model).filled(Packet.from_bytes(memory.read_bytes()))
     assert torch.equal(eyes.feature_stns[0].affine.weight, tensors["_encoder.4.fc_loc.2.weight"])
     assert torch.equal(eyes.encoder.convolutions[1].weight, tensors["_encoder.5.weight"])
     small = {"updates_per_step": 1, "batch": 1, "planner.iterations": 0}

@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 import torch
 
+from movie_lab.benchmark.eager import eager_plan
 from movie_ros import ConfigError
-from movie_ros.benchmark.eager import eager_plan
 from movie_ros.model.config import PlannerConfig
 from movie_ros.model.layers import to_images
 from movie_ros.model.published import PUBLISHED
-from movie_ros.model.replay import Replay
 from movie_ros.planning.backends import AUTO_CHOICES, BACKEND_TYPES
 from movie_ros.planning.mppi import Mppi, input_shapes
 from movie_ros.planning.planner import Planner
+from movie_ros.runtimes.recorded_graph import RecordedGraph
 from support import random_model, teacher_transitions
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
@@ -146,7 +146,7 @@ def test_a_deadline_gives_the_plan_of_the_iterations_that_fit(deadline_ms, itera
 
 
 def test_a_recording_that_ignores_its_inputs_is_refused_or_left_out(push_model, monkeypatch):
-    monkeypatch.setattr(Replay, "__call__", lambda replay, *_: replay._outputs)
+    monkeypatch.setattr(RecordedGraph, "__call__", lambda replay, *_: replay._outputs)
     with pytest.raises(ConfigError, match="'graph' on cpu is not used"):
         Planner(push_model.world, push_model.config, "cpu", "graph")
     monkeypatch.setitem(AUTO_CHOICES, "cpu", ("graph", "torch"))

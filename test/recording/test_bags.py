@@ -2,15 +2,17 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+import yaml
+import zstandard
 from rosbags import rosbag2
 
 from movie_ros import ConfigError
-from movie_ros.cli.demo import KNOCK
 from movie_ros.recording.bags import BagWriter, read_bag, require_fresh, typestore
 from movie_ros.recording.episodes import Description, begin_folder, read_episodes
-from movie_ros.recording.playback import APPLIED, EPISODE, IMAGE, STATE, TYPES, read_transitions
+from movie_ros.recording.playback import APPLIED, EPISODE, IMAGE, STATE, TYPES, marked_runs, read_transitions
 from movie_ros.recording.results import EpisodeEvent
 from sim_bridge import evaluate
+from sim_bridge.shifts import DEMO_KNOCK
 from support import PERIOD_NS, assert_refused, run_command, teacher_episodes
 
 
@@ -127,11 +129,80 @@ def test_a_bag_that_does_not_suit_says_why(episodes, reach_model, tmp_path):
     assert_refused(run_command("replay", tmp_path, "--task=xarm-reach", f"--memory={tmp_path}/m"), "no .mcap or .db3")
 
 
+@pytest.mark.slow
 def test_what_replay_learns_brings_the_arm_back(tmp_path):
     bag, memory = (
-        our_bag(tmp_path / "bag", messages_of(teacher_episodes("xarm-reach", KNOCK, range(5)))),
+        our_bag(tmp_path / "bag", messages_of(teacher_episodes("xarm-reach", DEMO_KNOCK, range(5)))),
         tmp_path / "m",
     )
     done = run_command("replay", bag, "--task=xarm-reach", f"--memory={memory}")
     assert (done.returncode, "recovered" in done.stdout) == (0, True), done.stderr
-    assert evaluate("xarm-reach", shift=KNOCK, method="warm", episodes=3, seed=5, memory=memory).score == 1
+    assert evaluate("xarm-reach", shift=DEMO_KNOCK, method="warm", episodes=3, seed=5, memory=memory).score == 1
+
+
+def split_bag(folder, episodes):
+    """Four parts, as `ros2 bag record --max-bag-size` leaves them."""
+    sent = list(messages_of(episodes))
+    for number in range(4):
+        our_bag(folder, sent[number * len(sent) // 4 : (number + 1) * len(sent) // 4])
+    return sorted(folder.glob("*.mcap"))
+
+
+def test_compressed_parts_are_read_once_with_the_plain_last_one(episodes, reach_model, tmp_path):
+    parts = split_bag(tmp_path / "bag", episodes)
+    for part in parts[:3]:
+        part.with_suffix(".mcap.zstd").write_bytes(zstandard.compress(part.read_bytes()))
+    for part in parts[1:3]:  # playing has left the first beside its twin
+        part.unlink()
+    notes = []
+    assert (len(transitions(tmp_path / "bag", reach_model, note=notes.append)), notes) == (150, [])
+
+
+@pytest.mark.parametrize("storage", rosbag2.StoragePlugin)
+@pytest.mark.parametrize("mode", [rosbag2.CompressionMode.FILE, rosbag2.CompressionMode.MESSAGE])
+def test_another_writers_compressed_bag_is_read_whole(storage, mode, episodes, reach_model, tmp_path):
+    writer = rosbag2.Writer(tmp_path / "bag", version=8, storage_plugin=storage)
+    writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
+    with writer:
+        links = {f"/{name}": writer.add_connection(f"/{name}", TYPES[name], typestore=typestore()) for name in TYPES}
+        for topic, *rest in messages_of(episodes[:1]):
+            writer.write(links[topic], *rest)
+    notes = []
+    assert (len(transitions(tmp_path / "bag", reach_model, note=notes.append)), notes) == (50, [])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda part: part.unlink(), "lacks bag_1.mcap"),
+        (lambda part: part.rename(part.with_suffix(".mcap.gz")), "bag_1.mcap.gz. Only"),
+        (lambda part: part.write_bytes(b""), "bag_1.mcap is damaged"),
+        (lambda part: part.rename(part.with_suffix(".mcap.zstd")), "Cannot read"),
+        (lambda part: part.write_bytes(part.read_bytes()[: part.stat().st_size // 2]), "bag_1.mcap is cut short"),
+    ],
+)
+def test_a_part_that_cannot_be_used_is_named_and_the_others_are_read(spoil, words, episodes, reach_model, tmp_path):
+    parts = split_bag(tmp_path / "bag", episodes)
+    index = {"rosbag2_bagfile_information": {"relative_file_paths": [part.name for part in parts]}}
+    (tmp_path / "bag/metadata.yaml").write_text(yaml.safe_dump(index))
+    spoil(parts[1])
+    notes = []
+    assert 105 < len(transitions(tmp_path / "bag", reach_model, note=notes.append)) < 150
+    assert words in " ".join(notes)
+
+
+def test_frames_and_episodes_that_are_left_out_are_counted(episodes, reach_model, tmp_path):
+    sent = list(messages_of(episodes, [("end", True), ("discard",), ("end", True)]))
+    del sent[1 + 3 * 10 : 1 + 3 * 15], sent[1 + 3 * 11 : 1 + 3 * 16]  # two gaps, with one frame between
+    notes, config = [], reach_model.config
+    runs = list(marked_runs(our_bag(tmp_path / "bag", sent), config.observation, config.action, notes.append))
+    assert [len(run) for run, _ in runs] == [29, 50]
+    for words in ("1 of 143 frames", "1 episodes that were discarded", "first 9 steps of episode 0"):
+        assert words in " ".join(notes)
+
+
+def test_a_latched_topic_is_recorded_as_latched(tmp_path):
+    BagWriter(tmp_path / "bag", {f"/{name}": TYPES[name] for name in (IMAGE, EPISODE)}, [f"/{EPISODE}"]).close()
+    with rosbag2.Reader(tmp_path / "bag") as reader:
+        offered = {one.topic: one.ext.offered_qos_profiles[0].durability.name for one in reader.connections}
+    assert offered == {f"/{IMAGE}": "VOLATILE", f"/{EPISODE}": "TRANSIENT_LOCAL"}

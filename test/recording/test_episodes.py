@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -57,6 +58,31 @@ def test_episodes_as_people_save_them_read_the_same(tmp_path):
 def test_a_bad_episode_names_the_file_and_the_field(changes, message, tmp_path):
     with pytest.raises(ConfigError, match=rf"one\.npz: .*{message}"):
         read(tmp_path, **changes)
+
+
+def test_whatever_is_left_out_is_named(tmp_path, capsys):
+    read(tmp_path)
+    assert not capsys.readouterr().err
+    (tmp_path / "monday").mkdir()
+    for name in ("monday/two.npz", "three.npy"):
+        (tmp_path / name).write_bytes((tmp_path / "one.npz").read_bytes())
+    assert len(read(tmp_path, reward=np.ones(5), is_success=np.ones(5), depth=np.ones(6))) == 1
+    folder, file, *arrays = capsys.readouterr().err.splitlines()
+    assert f"1 .npz files in {tmp_path / 'monday'}" in folder
+    assert "three.npy" in file
+    assert arrays[:2] == [
+        "Left out the array 'reward' of one.npz. Did you mean 'rewards'?",
+        "Left out the array 'is_success' of one.npz. Did you mean 'success'?",
+    ]
+    assert "'depth'" in arrays[2]
+
+
+def test_too_many_frames_are_refused_from_the_headers_alone(tmp_path):
+    read(tmp_path)
+    with zipfile.ZipFile(tmp_path / "two.npz", "w") as archive, archive.open("images.npy", "w") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "|u1", "fortran_order": False, "shape": (10**7, 9, 9, 3)})
+    with pytest.raises(ConfigError, match="over 8 GiB of frames"):
+        read(tmp_path)
 
 
 def test_a_truncated_file_or_another_robot_is_refused(tmp_path):

@@ -2,10 +2,14 @@
 
 import json
 
+import pytest
+
 import harness  # noqa: F401
-from movie_ros.benchmark.faults import SHORT
+from movie_lab.benchmark.faults import SHORT
 from sim_bridge.standin.rehearsal import standin_cell
 from support import run_command
+
+pytestmark = pytest.mark.slow
 
 
 def test_one_fault_of_each_kind_is_survived(tmp_path):

@@ -11,11 +11,11 @@ import psutil
 import pytest
 
 from harness import PATIENCE_S, messages, running
-from movie_ros.cli.demo import KNOCK
 from movie_ros.core.reports import AdaptationReport, PolicyReport
 from movie_ros.model.weights import Packet
 from movie_ros.recording.episodes import read_episodes
 from sim_bridge import evaluate
+from sim_bridge.shifts import DEMO_KNOCK
 from support import assert_refused, command, run_command
 
 
@@ -36,9 +36,10 @@ def test_lockstep_nodes_give_what_eval_gives_and_record_it(tmp_path, reach_model
     assert found["timing"]["unanswered_frames"] == 0
 
 
+@pytest.mark.slow
 def test_learned_weights_bring_the_arm_back_and_outlive_the_learner(tmp_path):
     memory = tmp_path / "memory.safetensors"
-    with running(shift=KNOCK, episodes=0, namespace="cell_1", memory=str(memory)) as cell:
+    with running(shift=DEMO_KNOCK, episodes=0, namespace="cell_1", memory=str(memory), reference="none") as cell:
 
         def successes():
             return [event.success for event in cell.observer.events if event.event == "end"]
@@ -68,6 +69,7 @@ def test_learned_weights_bring_the_arm_back_and_outlive_the_learner(tmp_path):
         assert not cell.runner.ended()
 
 
+@pytest.mark.slow
 def test_a_dmcontrol_task_runs_through_a_launch_file(tmp_path):
     arguments = ["task:=reacher-hard", "method:=warm", "clock:=lockstep", "episodes:=1", "port:=0"]
     done = run_command("launch", "shaking_view.launch.py", *arguments, f"out:={tmp_path / 'result.json'}")
@@ -96,6 +98,7 @@ def test_the_arm_stops_when_the_policy_stalls():
         cell.report(PolicyReport, lambda report: report.actions > count + 10)
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_results_and_leaves_no_process(tmp_path):
     out = tmp_path / "result.json"
     arguments = ["task:=xarm-reach", "method:=movie", "settings:=batch=2", "episodes:=0", "port:=0", f"out:={out}"]
@@ -120,6 +123,7 @@ def test_a_node_that_refuses_its_settings_ends_the_launch():
     assert_refused(run_command("launch", "sim.launch.py", "shift:=wobble", "port:=0"), "wobble", "novel, moving")
 
 
+@pytest.mark.slow
 def test_a_duty_cycle_holds_back_a_learner_that_would_never_rest():
     arguments = {"method": "movie", "settings": "batch=4,ramp_steps=0", "adapt_duty": 0.1, "adapt_device": "cpu"}
     with running(episodes=0, **arguments, device="cpu") as cell:

@@ -1,6 +1,7 @@
 """The dashboard, the controls and the lifecycle, over the real nodes."""
 
 import json
+import math
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from movie_ros.core.errors import RobotError
 from movie_ros.core.reports import AdaptationReport, CameraReport, PolicyReport, RecorderReport, StatusReport
 from movie_ros.model.weights import Packet
 from movie_ros.recording.bags import read_bag
+from movie_ros.ros.control_services import TIMED_CONTROL, timed_request
 from movie_ros.ros.observer import Observer
 from movie_ros.ros.runner import Runner
 from serving import browsing
@@ -21,7 +23,9 @@ from serving import browsing
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus  # isort: skip
 from lifecycle_msgs.msg import Transition  # isort: skip
 from lifecycle_msgs.srv import ChangeState  # isort: skip
-from rcl_interfaces.srv import DescribeParameters, ListParameters  # isort: skip
+from rcl_interfaces.srv import DescribeParameters, ListParameters, SetParametersAtomically  # isort: skip
+
+pytestmark = pytest.mark.slow
 
 
 def ask(cell, service_type, name, **fields):
@@ -34,7 +38,8 @@ def ask(cell, service_type, name, **fields):
 def test_an_operator_moves_the_camera_and_works_the_controls_from_the_page(tmp_path):
     nodes = "camera", "policy", "adaptation", "status", "recorder"
     arguments = {"data_dir": str(tmp_path), "record": str(tmp_path / "bag"), "record_quota_mb": 1, "respawn": True}
-    with running(nodes, episodes=0, **arguments) as cell, browsing() as page:
+    # In real time, a browser on the same cores makes actions late, which outranks every headline below.
+    with running(nodes, episodes=0, clock="lockstep", **arguments) as cell, browsing() as page:
         url = cell.report(StatusReport).url
         cell.report(CameraReport, lambda report: report.frames)
         page.goto(url)
@@ -53,9 +58,12 @@ def test_an_operator_moves_the_camera_and_works_the_controls_from_the_page(tmp_p
             "#camera", "#camera", source_position={"x": 150, "y": 50}, target_position={"x": 50, "y": 50}
         )
         expect(page.locator("#shift-now")).to_contain_text("pose:azimuth_deg=3")
-        page.once("dialog", lambda dialog: dialog.accept())
+        expect(page.locator("#task")).to_contain_text("Task: xarm-reach")
+        expect(page.locator("#results li").first).to_be_visible()
+        page.on("dialog", lambda dialog: dialog.accept())
         press("Reset", "the policy uses it")
         press("Roll back", "has the weights of version")
+        press("Undo", "again, and the policy uses it")
         press("Save", "Saved version")
         page.close()
 
@@ -69,6 +77,10 @@ def test_an_operator_moves_the_camera_and_works_the_controls_from_the_page(tmp_p
             assert (refused.status_code in (409, 422), refused.json()["success"]) == (True, False)
 
         before = cell.report(AdaptationReport).instance
+        for instance, deadline_s, words in [(before, 0.0, "expired"), ("another", math.inf, "started again")]:
+            request = timed_request("reset", instance, deadline_s)
+            result = ask(cell, SetParametersAtomically, TIMED_CONTROL, parameters=request.parameters).result
+            assert (result.successful, words in result.reason) == (False, True)
         cell.runner.process("adaptation").kill()
         cell.until(lambda: cell.runner.ended() or cell.runner.respawns["adaptation"])
         reborn = cell.report(AdaptationReport, lambda report: report.instance != before and report.state != "starting")

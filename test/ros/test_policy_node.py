@@ -63,6 +63,10 @@ def test_a_swap_changes_the_action_and_bad_input_does_not_stop_the_node(reach_mo
         cell.report(PolicyReport, lambda report: report.applied_version == 5)
         assert answer(cell, actions, 11, frame) == []
         cell.report(PolicyReport, lambda report: "not finite" in (report.last_stop or ""))
+
+        for period in range(15, 55, 4):  # as if it had been held up, and had missed three frames in four
+            answer(cell, actions, period, frame)
+        cell.report(PolicyReport, lambda report: (report.late_share or 0) > 0.5 and report.stop_share)
     assert not cell.runner.failures
 
 

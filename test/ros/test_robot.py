@@ -1,4 +1,4 @@
-"""`robot.launch.py`'s real processes. Timeouts are long here, because a busy machine must not trip them."""
+"""`robot.launch.py`'s real processes. Most timeouts are long here, because a busy machine must not trip them."""
 
 import subprocess
 import time
@@ -13,12 +13,13 @@ import pytest
 
 from harness import Cell, messages
 from movie_ros import graph
-from movie_ros.cli.demo import KNOCK
+from movie_ros.core.domains import Domain
 from movie_ros.core.errors import RobotError
 from movie_ros.core.reports import CameraReport, StatusReport
 from movie_ros.recording.episodes import describe, read_episodes
 from movie_ros.ros.observer import Observer
 from movie_ros.ros.runner import Runner
+from sim_bridge.shifts import DEMO_KNOCK
 from sim_bridge.standin.rehearsal import Operator, rehearsing, standin_cell
 from support import command, run_command
 
@@ -34,9 +35,10 @@ def patient_cell(task, folder, more=""):
     return {"task": task, "cell": str(path), "port": 0, "backend": "torch"}
 
 
+@pytest.mark.slow
 def test_an_arm_does_jobs_only_when_enabled_stops_on_faults_and_slows_after_a_knock(tmp_path):
     arguments = patient_cell("xarm-reach", tmp_path, "  when_view_shifted: slow\n") | {"step_limit": 60}
-    with rehearsing(arguments, KNOCK) as operator:
+    with rehearsing(arguments, DEMO_KNOCK) as operator:
         twists, observer = [], operator.observer
         observer.node.create_subscription(TwistStamped, "/servo_server/delta_twist_cmds", twists.append, 10)
         operator.call("policy/start")
@@ -61,18 +63,30 @@ def test_an_arm_does_jobs_only_when_enabled_stops_on_faults_and_slows_after_a_kn
         operator.wait(lambda: operator.robot.caution == "slow", "the arm to slow down")
 
 
+@pytest.mark.slow
+def test_the_watchdog_that_ships_stops_the_arm_sooner_than_a_patient_one_could():
+    """A busy machine can delay a stop, and never hasten one. So the best of a few stands for the setting."""
+    with rehearsing({"task": "xarm-reach", "method": "none", "port": 0, "backend": "torch"}) as operator:
+        stops = [operator.stop_time_s("unplug_camera") for _ in range(5)]
+    assert min(time_s for time_s, reason in stops if time_s > 0 and "camera" in reason) < 0.5
+
+
+@pytest.mark.slow
 def test_a_hand_gets_shadows_joints_and_holds_when_the_state_is_lost(tmp_path):
-    with rehearsing(patient_cell("adroit-door", tmp_path) | {"method": "none"}) as operator:
+    arguments = patient_cell("adroit-door", tmp_path) | {"method": "none"}
+    cell = tmp_path / "cell.yaml"
+    cell.write_text(cell.read_text().replace("lag_s: 0 ", "lag_s: 0.02 "))  # the default
+    with rehearsing(arguments) as operator:
         sent = []
         operator.observer.node.create_subscription(
-            JointTrajectory, "/rh_trajectory_controller/command", sent.append, 10
+            JointTrajectory, "/rh_trajectory_controller/joint_trajectory", sent.append, 10
         )
         assert "state" in operator.stop_time_s("lose_state")[1]
         operator.pause(0.5)
     assert len(sent[-1].joint_names) == 22
     assert all(name.startswith("rh_") for name in sent[-1].joint_names)
-    assert sent[-1].points[0].time_from_start.nanosec > 0
-    assert sent[-1].points[0].positions == sent[-2].points[0].positions != sent[0].points[0].positions
+    assert sent[-1].points[-1].time_from_start.nanosec > 0
+    assert sent[-1].points[-1].positions == sent[-2].points[-1].positions != sent[0].points[-1].positions
 
 
 def test_the_camera_node_explains_silence_and_bad_pictures_and_stays_up(tmp_path):
@@ -96,6 +110,7 @@ def test_the_camera_node_explains_silence_and_bad_pictures_and_stays_up(tmp_path
 
         def send(cut=None):
             blue = np.uint8([200, 20, 20]) + rng.integers(30, size=(90, 160, 3), dtype=np.uint8)
+            blue[30:60, 65:95] = 255  # or it would be dropped as blank
             content = cv2.imencode(".jpg", blue)[1].tobytes()[:cut]
             publisher.publish(CompressedImage(format="rgb8; jpeg compressed bgr8", data=messages.octets(content)))
             time.sleep(0.03)
@@ -103,21 +118,25 @@ def test_the_camera_node_explains_silence_and_bad_pictures_and_stays_up(tmp_path
         problem("/webcam/compressed: The compressed picture is not a whole", lambda: send(cut=900))
         cell.until(lambda: send() or len(frames) > 3)
         assert cell.report(CameraReport, lambda report: report.frames).repaired_stamps > 0
-    assert messages.frame_of(frames[-1], (84, 84, 3)).mean((0, 1)) == pytest.approx([35, 35, 215], abs=5)
+    assert np.median(messages.frame_of(frames[-1], (84, 84, 3)), (0, 1)) == pytest.approx([35, 35, 215], abs=5)
     assert not runner.failures
 
 
+@pytest.mark.slow
 def test_doctor_says_what_is_missing(monkeypatch):
-    for name, value in graph.build("sim.launch.py", {"port": 0}).environment.items():
+    domain = Domain("private")
+    for name, value in domain.environment.items():
         monkeypatch.setenv(name, value)
     done = run_command("doctor", "--task=xarm-reach", f"--cell={standin_cell('xarm')}", "--patience-s=8")
     lines = {line[6:].partition(":")[0]: line for line in done.stdout.splitlines()}
-    assert (done.returncode, list(lines)) == (
+    assert (done.returncode, list(lines)[:8]) == (
         1,
         ["ROS", "rendering", "GPU", "model", "cell", "camera", "robot", "rates"],
     )
     assert [lines[name][:4] for name in ("ROS", "cell", "camera", "robot")] == ["ok  ", "ok  ", "FAIL", "FAIL"]
     assert "Start its driver" in lines["robot"]
+    assert "Nothing publishes /xarm/joint_states" in lines["/xarm/joint_states"]
+    assert [lines[f"/servo_server/delta_{kind}_cmds"][:4] for kind in ("twist", "joint")] == ["FAIL", "ok  "]
 
 
 def test_a_rehearsal_never_takes_a_cell_that_reaches_hardware(tmp_path):
@@ -135,13 +154,17 @@ def test_collect_needs_no_model_and_its_marked_episodes_survive_a_kill(tmp_path)
     line = command("collect", "--cell", arguments["cell"], "--axes=xy", "--out", out)
     with closing(Observer(built)) as observer, Runner(built) as runner, subprocess.Popen(line) as collect:
         try:
-            operator, pad = Operator(built, runner, observer), observer.node.create_publisher(Joy, "/joy", 1)
-            buttons = [0] * 6
-            observer.node.create_timer(0.02, lambda: pad.publish(Joy(axes=[0.0, 0.3], buttons=buttons)))
+            operator, pad = Operator(built, runner, observer), observer.node.create_publisher(Joy, "collect/joy", 1)
+            axes, buttons = [0.0, 0.0], [0] * 6
+            observer.node.create_timer(0.02, lambda: pad.publish(Joy(axes=axes, buttons=buttons)))
             operator.wait(lambda: observer.node.count_subscribers("episode") == 2, "the recorder")
             operator.enable()
+            axes[1] = 0.3
+            operator.pause(0.5)
             assert operator.robot.command == [0, 0, 0]  # the dead man's button is not held
-            buttons[4] = 1
+            axes[1], buttons[4] = 0.0, 1
+            operator.pause(0.5)
+            axes[1] = 0.3
             for ending in ("discard", "success"):
                 operator.call("collect/start")
                 operator.pause(1)
@@ -155,4 +178,4 @@ def test_collect_needs_no_model_and_its_marked_episodes_survive_a_kill(tmp_path)
     (episode,) = read_episodes(out, description.observation, description.action, marked=True)
     assert episode.success[-1]
     assert episode.robot_states[-1, 0] > episode.robot_states[0, 0]
-    assert episode.actions[0] == pytest.approx([0.3, 0], abs=0.02)
+    assert np.median(episode.actions, 0) == pytest.approx([0.3, 0], abs=0.03)  # as measured, not as commanded

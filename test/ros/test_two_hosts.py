@@ -10,8 +10,10 @@ from contextlib import ExitStack
 import pytest
 
 from harness import PATIENCE_S
-from movie_ros.cli.demo import KNOCK
+from sim_bridge.shifts import DEMO_KNOCK
 from support import command
+
+pytestmark = pytest.mark.slow
 
 ROBOT, LEARNER = HOSTS = [f"movie_ros_{role}_{os.getpid()}" for role in ("robot", "learner")]
 ASK = """
@@ -75,8 +77,9 @@ def test_it_adapts_over_a_lossy_link_and_the_robot_outlasts_a_partition(hosts, t
         "domain:=inherit",
         "adapt_here:=false",
         "episodes:=0",
-        f"shift:={KNOCK}",
+        f"shift:={DEMO_KNOCK}",
         "backend:=torch",
+        "reference:=none",
     ]
     robot += ["host:=10.77.0.1", f"token_file:={tmp_path / 'token'}"]
     lose(1)

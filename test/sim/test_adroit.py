@@ -3,8 +3,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from movie_lab.teachers.recipes import teacher_of
 from movie_ros import ConfigError
-from sim_bridge.tasks import make_env, teacher_of
+from sim_bridge.tasks import make_env
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from dm_control import suite
 
-from sim_bridge.papers.figures import domain_of
+from movie_lab.papers.figures import domain_of
 from sim_bridge.shifts import parse_shift
 from sim_bridge.tasks import TASKS, make_env
 

@@ -74,6 +74,7 @@ def test_an_unfit_environment_is_refused_with_the_cause():
             make_env(task).frame()
 
 
+@pytest.mark.slow
 def test_the_example_trains_and_launches(examples, tmp_path):
     train("gantry:Gantry", tmp_path / "model", overrides=TINY)
     assert load_model(tmp_path / "model").config.score["random_return"] > 0

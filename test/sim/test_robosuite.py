@@ -6,10 +6,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from movie_lab.teachers.recipes import teacher_of
 from sim_bridge import evaluate
 from sim_bridge.shifts import parse_shift
 from sim_bridge.shifts.appearance import LEVELS
-from sim_bridge.tasks import is_installed, make_env, teacher_of
+from sim_bridge.tasks import is_installed, make_env
 from support import run_command
 
 TASKS = "robosuite-door", "robosuite-lift"
@@ -67,9 +68,14 @@ def test_the_teacher_solves_what_standing_still_does_not(task, env):
         assert [env.step(actor(env.teacher_state())) for _ in range(50)][-1].success == solves
 
 
-def test_the_shipped_model_solves_its_task(task, monkeypatch):
+def test_the_shipped_model_reaches_its_goal_by_sight(task, monkeypatch):
+    """These models are weak, and often drift off the goal again."""
     monkeypatch.setattr("sim_bridge.tasks.robosuite.panda.PandaScene.episode_steps", 70)
-    assert any(evaluate(task, method="none", episodes=1, seed=seed).episodes[0].success_any for seed in range(3))
+    seeing, blind = (
+        evaluate(task, method="none", episodes=3, settings={"eval.frozen_image": frozen}).episodes
+        for frozen in (False, True)
+    )
+    assert sum(one.success_any for one in seeing) > sum(one.success_any for one in blind)
 
 
 def test_it_runs_through_a_launch_file(tmp_path):

@@ -4,10 +4,12 @@ import mujoco
 import numpy as np
 import pytest
 
+from movie_lab.teachers.recipes import teacher_of
 from movie_ros import ConfigError
-from movie_ros.core.environment import DelayLine, episode_seed
+from movie_ros.core.environment import episode_seed
+from movie_ros.core.rollout import DelayLine
 from sim_bridge.shifts import SHIFTS, parse_shift
-from sim_bridge.tasks import TASKS, is_installed, make_env, teacher_of
+from sim_bridge.tasks import TASKS, is_installed, make_env
 
 XARM_TASKS = [task for task in TASKS if task.startswith("xarm")]
 
@@ -36,11 +38,20 @@ def frame_after_moving(env, shift, seed):
 def test_a_seed_fixes_the_picture_and_a_shift_changes_it(any_env, shift):
     frame = frame_after_moving(any_env, shift, 7)
     assert (frame.shape, frame.dtype) == ((84, 84, 3), np.uint8)
-    assert not np.array_equal(frame, frame_after_moving(any_env, shift, 8))
     np.testing.assert_array_equal(frame, frame_after_moving(any_env, shift, 7))
     unshifted = frame_after_moving(any_env, "none", 7)
     sees_sky = any_env.depth_m().max() > 12
     assert np.array_equal(frame, unshifted) == (shift == "none" or (shift == "background_video_easy" and not sees_sky))
+
+
+def test_another_seed_draws_another_scene_and_not_only_other_noise(any_env):
+    frames = []
+    for seed in (7, 8):
+        any_env.shift = parse_shift("none")
+        any_env.reset(seed)
+        frames.append(any_env.frame().astype(int))
+    noisy_twin = any_env.frame()
+    assert np.abs(frames[1] - noisy_twin).max() < 30 < np.abs(frames[1] - frames[0]).max()
 
 
 @pytest.mark.skipif(is_installed("robosuite-lift"), reason="the extra is installed")

@@ -13,7 +13,7 @@ from movie_ros.recording.episodes import Episode, record
 from movie_ros.training.acting import random_policy
 from movie_ros.training.online import trainer
 from movie_ros.training.online.recipe import online_config
-from movie_ros.training.online.replay import Replay
+from movie_ros.training.online.replay import ReplayBuffer
 from movie_ros.training.online.tdmpc import TdMpcAgent
 from movie_ros.training.online.tdmpc2 import TdMpc2Agent, two_hot
 from sim_bridge.tasks import make_env
@@ -30,7 +30,7 @@ def numbered(steps, first=0, terminal=False):
 
 @given(st.lists(st.tuples(st.integers(3, 9), st.booleans()), min_size=1, max_size=6), st.integers(1, 30))
 def test_a_slice_keeps_within_one_episode_and_stands_still_past_its_end(shapes, capacity):
-    replay = Replay(horizon=3, frame_stack=2, capacity_steps=capacity, device="cpu")
+    replay = ReplayBuffer(horizon=3, frame_stack=2, capacity_steps=capacity, device="cpu")
     for index, (steps, terminal) in enumerate(shapes):
         replay.add(numbered(steps, 10 * index, terminal))
     assert len(replay.priorities) <= capacity or len(replay.episodes) == 1
@@ -45,7 +45,7 @@ def test_a_slice_keeps_within_one_episode_and_stands_still_past_its_end(shapes, 
 
 
 def test_priorities_set_the_chances_and_the_weights_undo_them():
-    replay = Replay(horizon=1, frame_stack=1, capacity_steps=99, device="cpu")
+    replay = ReplayBuffer(horizon=1, frame_stack=1, capacity_steps=99, device="cpu")
     replay.add(numbered(2))
     replay.priorities[1] = 32.0
     slices, index = replay.sample(2000)
@@ -79,7 +79,7 @@ def learned_batch(agent_type, kind, device):
     with closing(make_env("xarm-reach")) as env:
         config = online_config(kind, "published", "xarm-reach", env)
         env.observation_spec, env.episode_steps = config.observation, 6
-        replay = Replay(config.planner.horizon, config.observation.frame_stack, 99, device)
+        replay = ReplayBuffer(config.planner.horizon, config.observation.frame_stack, 99, device)
         replay.add(record(env, random_policy(2, np.random.default_rng(0)), 0))
     agent, (slices, _) = agent_type(config, 3e-4).to(device), replay.sample(2)
     before = {name: one.clone() for name, one in agent.named_parameters()}
@@ -91,11 +91,12 @@ def learned_batch(agent_type, kind, device):
 
 
 @pytest.mark.parametrize("recipe", ["modem", "tdmpc2", "vigmo"])
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_model(recipe, tmp_path, monkeypatch):
     settings = ["steps=24", "seed_steps=8", "batch=4", "evaluation_episodes=1", "test_episodes=1", "replay_steps=9"]
     monkeypatch.setattr("sim_bridge.tasks.xarm.reach.Reach.episode_steps", 8)
     monkeypatch.setattr(trainer, "SAVE_PERIOD_S", 0)
-    monkeypatch.setattr("movie_ros.cli.training_jobs.scores", lambda *_: {"metric": "", "planner": 0, "return": 0})
+    monkeypatch.setattr("sim_bridge.scoring.scores", lambda *_: {"metric": "", "planner": 0, "return": 0})
     options = {"task": "xarm-reach", "recipe": recipe, "overrides": settings}
     if recipe == "vigmo":
         settings.append("vigmo=curl")  # which has weights of its own to restore

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from movie_ros import ConfigError, load_model
+from movie_ros import ConfigError, Corrector, load_model
 from movie_ros.cli.collect import collect
 from movie_ros.cli.prepare import prepare
 from movie_ros.cli.train import train
@@ -48,6 +48,8 @@ def test_uneven_episodes_with_only_a_mark_make_a_model_that_runs(data, tmp_path)
     train(data=rewritten(data, tmp_path / "data", shortened), out=tmp_path / "model", overrides=TINY)
     result = evaluate("xarm-reach", model=tmp_path / "model", method="warm", episodes=1, backend="torch")
     assert (result.episodes[0].steps, result.swaps) == (50, 1)
+    corrected = evaluate("xarm-reach", model=tmp_path / "model", method="live", episodes=1, backend="torch")
+    assert (result.episodes[0].view_states, list(corrected.episodes[0].view_states)) == (None, ["home"])
 
 
 @pytest.mark.parametrize(
@@ -65,5 +67,6 @@ def test_preparing_keeps_the_weights_and_learns_to_read_the_robot(data, tmp_path
     model = load_model(tmp_path)
     assert model.base_hash() == load_model(plain).base_hash()
     assert 0 < model.preparation.usual_losses[1] < 0.2
+    assert Corrector(tmp_path / "reference").correct(np.load(episode_files(data)[0])["images"][0]).state == "home"
     with pytest.raises(ConfigError, match="--overwrite"):
         prepare(plain, data, tmp_path)

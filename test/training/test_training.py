@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch.nn.functional import grid_sample
 
+from movie_lab.teachers.recipes import teacher_of
 from movie_ros import ConfigError, load_model
 from movie_ros.cli.train import train
 from movie_ros.model.homography import warp
@@ -14,19 +15,22 @@ from movie_ros.training import fast, preparing
 from movie_ros.training.experience import collect
 from movie_ros.training.perception import StateReader
 from movie_ros.training.recipe import FastRecipe, model_config
-from movie_ros.training.views import Echo, augmented, film
+from movie_ros.training.views import ViewCache, augmented, film
 from movie_ros.training.world import StateModel
 from sim_bridge.shifts import parse_shift
-from sim_bridge.tasks import make_env, teacher_of
-from support import random_model, robot
+from sim_bridge.tasks import make_env
+from support import disk_that_fills_at, random_model, robot
 
 TINY = ["teacher_episodes=6", "planner_episodes=1", "frames=120", "test_episodes=1", "evaluation_episodes=1"]
 TINY += [f"{stage}_updates=4" for stage in ("world", "world_refit", "encoder", "localiser")]
 
 
+@pytest.mark.slow
 def test_a_killed_training_resumes_to_the_same_model(tmp_path, monkeypatch):
     monkeypatch.setattr(preparing, "PROBE_UPDATES", 20)
     train("xarm-reach", tmp_path / "whole", overrides=TINY)
+    with disk_that_fills_at(5000), pytest.raises(ConfigError, match=r"Cannot write .*broken"):
+        train("xarm-reach", tmp_path / "broken", overrides=TINY)
     with monkeypatch.context() as patch:
         patch.setattr(preparing, "fit_localiser", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
@@ -120,6 +124,6 @@ def test_marks_lie_on_what_they_name_in_augmented_views():
     with closing(make_env("reacher-hard")) as env:
         snapshots = torch.stack([env.reset(seed) or torch.from_numpy(env.snapshot()) for seed in range(40)])
         footage = film(env, snapshots, lambda *_: None, FastRecipe(planar=True, camera_range=0.3))
-    _, images, marks, _ = Echo(partial(augmented, footage, FastRecipe()), 40, showings=2)(32)
+    _, images, marks, _ = ViewCache(partial(augmented, footage, FastRecipe()), 40, showings=2)(32)
     red, green, _ = grid_sample(images[:, 0], marks[:, None, -1:], align_corners=False).unbind(1)
     assert (red > 1.3 * green).float().mean() > 0.85  # the arm sometimes hides the target

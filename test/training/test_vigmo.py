@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from movie_lab.teachers.recipes import RECIPES, teacher_of
 from movie_ros import ConfigError, load_model
 from movie_ros.cli.train import train
 from movie_ros.model.catalog import shipped_models
@@ -12,13 +13,13 @@ from movie_ros.recording.episodes import record
 from movie_ros.training.acting import random_policy
 from movie_ros.training.experience import collect
 from movie_ros.training.online.recipe import online_config, online_recipe
-from movie_ros.training.online.replay import Replay
+from movie_ros.training.online.replay import ReplayBuffer
 from movie_ros.training.online.vigmo import VigmoAgent
 from movie_ros.training.perception import StateReader, fit_reader
 from movie_ros.training.recipe import FastRecipe, VigmoRecipe
 from movie_ros.training.views import Views, film
 from movie_ros.training.vigmo import Contrast, StrongAugmentation, regulariser
-from sim_bridge.tasks import TASKS, make_env, teacher_of
+from sim_bridge.tasks import make_env
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def config_and_slices():
     with closing(make_env("reacher-easy")) as env:
         config = online_config("vigmo", "reduced", "reacher-easy", env, least_frames=2)
         env.observation_spec, env.episode_steps = config.observation, 20
-        replay = Replay(config.planner.horizon, 2, 99, "cpu")
+        replay = ReplayBuffer(config.planner.horizon, 2, 99, "cpu")
         replay.add(record(env, random_policy(2, np.random.default_rng(0)), 0))
     return config, replay.sample(6)[0]
 
@@ -117,7 +118,7 @@ def test_an_overlay_is_blended_in_or_replaces_a_known_background(tmp_path):
 
 @pytest.mark.parametrize("task", ["finger-spin", "xarm-push"])
 def test_the_foreground_of_an_imagined_view_is_where_its_bodies_are(task):
-    recipe = FastRecipe(**TASKS[task].recipe)
+    recipe = FastRecipe(**RECIPES[task].settings)
     with closing(make_env(task)) as env:
         snapshots = collect(env, teacher_of(task, env), None, range(4), (0.5,), lambda *_: None, 20)["snapshots"]
         footage = film(env, snapshots.flatten(0, 1), lambda *_: None, recipe)
@@ -154,9 +155,10 @@ def test_settings_that_would_do_nothing_are_refused(tmp_path, recipe, setting, m
         train("reacher-easy", tmp_path, recipe, overrides=[setting])
 
 
+@pytest.mark.slow
 def test_the_fast_recipe_trains_a_planar_task_with_vigmo_and_reports_its_efficiency(tmp_path, monkeypatch):
     monkeypatch.setattr("sim_bridge.tasks.dmcontrol.scene.CONTROL_STEPS", 160)
-    monkeypatch.setattr("movie_ros.cli.training_jobs.DRQ_V2_RETURNS", {"cartpole-swingup": 1e-9})
+    monkeypatch.setattr("sim_bridge.scoring.DRQ_V2_RETURNS", {"cartpole-swingup": 1e-9})
     settings = ["vigmo=curl", "showings=1", "teacher_episodes=4", "planner_episodes=1", "frames=100", "test_episodes=1"]
     settings += [
         "evaluation_episodes=1",
