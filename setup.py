@@ -7,6 +7,8 @@ from setuptools import find_packages, setup
 SHARE = "share/movie_ros"
 XARM = ["xarm-python-sdk>=1.14"]
 TRAIN = ["gymnasium>=1.0", "matplotlib>=3.7"]
+LEROBOT = ["av>=15", "matplotlib>=3.7", "pyarrow>=21"]  # for its datasets. LeRobot itself is the user's.
+OPENPI = ["msgpack>=1.0.5", "websockets>=15"]
 
 setup(
     name="movie_ros",
@@ -30,6 +32,7 @@ setup(
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
         *((f"{SHARE}/{folder}", glob(f"{folder}/*.*")) for folder in glob("models/*-*")),
         *((f"{SHARE}/{folder}", glob(f"{folder}/*.*")) for folder in glob("models/*-*/reference")),
+        (f"{SHARE}/models/clones", glob("models/clones/*.onnx")),
         ("lib/movie_ros", glob("libexec/*_node")),
     ],
     install_requires=[
@@ -69,6 +72,10 @@ setup(
         ],
         # With [sim]. robosuite 1.5 uses calls that later MuJoCos changed, and holds NumPy below 2.
         "robosuite": ["robosuite==1.5.2", "mujoco==3.3.*"],
+        # With [sim]. Meta-World asks for MuJoCo 3.3.0.
+        "metaworld": ["metaworld==3.1.2"],
+        "lerobot": LEROBOT,
+        "openpi": OPENPI,
         # Unofficial wheels, for machines without ROS. Never install them beside a system ROS.
         "ros": [
             "ros-jazzy-diagnostic-msgs==5.3.6",
@@ -82,6 +89,8 @@ setup(
         ],
         "dev": [
             *XARM,
+            *LEROBOT,
+            *OPENPI,
             "colcon-bash",
             "colcon-metadata",
             "colcon-ros",
@@ -102,6 +111,7 @@ setup(
         "console_scripts": [
             "movie-ros = movie_ros.cli.main:main",
             "adaptation_node = movie_ros.ros.run_adaptation:main",
+            "black_box_node = sim_bridge.run_black_box:main",
             "camera_node = movie_ros.ros.run_camera:main",
             "corrector_node = movie_ros.ros.run_corrector:main",
             "recorder_node = movie_ros.ros.run_recorder:main",

@@ -1,4 +1,4 @@
-# Two fixed cameras for corrector.launch.py. Each publishes NAME/corrected and NAME/view_usable.
+# Two fixed cameras and a wrist camera for corrector.launch.py. Each publishes NAME/corrected and NAME/view_usable.
 format_version: 1
 
 cameras:
@@ -12,3 +12,6 @@ cameras:
     width_px: 1280
     height_px: 720
     accept_approximate: true        # this camera's policy bears some parallax
+  wrist:
+    source: /wrist/color/image_raw
+    wrist: true                     # it moves with the robot, so it passes through

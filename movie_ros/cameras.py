@@ -60,6 +60,9 @@ def _require_own_devices(path: Path, cameras: Mapping[str, CorrectedCamera]) -> 
 
 
 def _checked(camera: CorrectedCamera, folder: Path) -> CorrectedCamera:
+    if camera.wrist:
+        require_used(camera, None)
+        return located(camera, folder)
     reference = absolute_path(folder / user_path(camera.reference))
     require_used(camera, load_reference(reference))
     return located(camera, folder).model_copy(update={"reference": str(reference)})

@@ -1,5 +1,6 @@
 """Launch arguments to node specs, without ROS. `ros2 launch` and `movie-ros launch` both start these."""
 
+import json
 import os
 import re
 import uuid
@@ -31,7 +32,16 @@ from movie_ros.launch_arguments import (
     ServingArguments,
     SimArguments,
 )
-from movie_ros.model.catalog import model_folder, read_config, reference_folder, run_inputs, shipped_models
+from movie_ros.model.catalog import (
+    black_box_inputs,
+    black_box_of,
+    model_folder,
+    named_reference,
+    read_config,
+    reference_folder,
+    run_inputs,
+    shipped_models,
+)
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.saved_warp import undoes_a_move
 from movie_ros.recording.bags import require_fresh
@@ -85,7 +95,7 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
     if not re.fullmatch(ROS_NAMES, arguments.namespace):
         raise ConfigError(f"Bad namespace {arguments.namespace!r}: use letters, digits, _ and /, as in cell_1/arm.")
     require_apart(_outputs(arguments), _inputs(arguments))
-    nodes = _model_nodes(arguments) if isinstance(arguments, Arguments) else _corrector_nodes(arguments)
+    nodes = _nodes(arguments)
     # The simulator's end is the run's end.
     nodes = [replace(node, respawn=arguments.respawn and node.executable != "sim_node") for node in nodes]
     if isinstance(arguments, RobotArguments) and arguments.use_sim_time:
@@ -104,10 +114,24 @@ def _arguments(launch_file: str, raw: Mapping[str, object]) -> CommonArguments:
     return overridden(look_up("launch file", launch_file, LAUNCH_FILES), raw, "launch argument")
 
 
+def _nodes(arguments: CommonArguments) -> list[NodeSpec]:
+    if policy := _black_box(arguments):
+        return _black_box_nodes(arguments, policy)
+    return _model_nodes(arguments) if isinstance(arguments, Arguments) else _corrector_nodes(arguments)
+
+
+def _black_box(arguments: CommonArguments) -> str | None:
+    if not isinstance(arguments, SimArguments):
+        return None
+    return black_box_of(arguments.task, arguments.policy, arguments.model, arguments.method, arguments.memory)
+
+
 def _inputs(arguments: CommonArguments) -> list[Path]:
     given = arguments.model_dump()
     files = [absolute_path(given[name]) for name in ("token_file", "cell", "camera_source") if given.get(name)]
-    if isinstance(arguments, Arguments):
+    if policy := _black_box(arguments):
+        files += black_box_inputs(policy, given["reference"])
+    elif isinstance(arguments, Arguments):
         files += run_inputs(model_folder(arguments.task, arguments.model), given.get("reference"))
     return files
 
@@ -133,11 +157,30 @@ def _corrector_nodes(arguments: CommonArguments) -> list[NodeSpec]:
         cameras = read_cameras(arguments.cameras)
     nodes = []
     for name, camera in cameras.items():
-        own = {"camera": name, "settings": camera.model_dump_json()}
+        others = {other: one.reference for other, one in cameras.items() if other != name and one.reference}
+        own = {"camera": name, "settings": camera.model_dump_json(), "others": json.dumps(others)}
         node = node_spec("corrector", {**own, "autostart": arguments.autostart}, required=False)
         nodes.append(replace(node, name=f"corrector_{name}") if arguments.cameras else node)
     expected = " ".join(f"corrector:{name}" for name in cameras)
     return [*nodes, _status_node(arguments, {"nodes": expected})]
+
+
+def _black_box_nodes(arguments: CommonArguments, policy: str) -> list[NodeSpec]:
+    assert isinstance(arguments, SimArguments)
+    require_known("clock", arguments.clock, CLOCKS)
+    if arguments.record:
+        raise ConfigError("record:= needs a model of ours. `movie-ros eval --video` films any policy.")
+    scene = arguments.model_dump(include={"task", "shift", "shift_at", "episodes", "clock", "seed"})
+    scene |= {"out": _absolute(arguments.out), "policy": policy}
+    if reference := named_reference(arguments.reference):
+        load_reference(reference)
+        scene["reference"] = str(reference.resolve())
+    acting = arguments.model_dump(include={"task", "settings"}) | {"policy": policy}
+    return [
+        NodeSpec("camera", "sim_node", "sim_bridge.run_node", scene, required=True),
+        NodeSpec("policy", "black_box_node", "sim_bridge.run_black_box", acting, required=True),
+        _status_node(arguments, {"nodes": "camera policy"}),
+    ]
 
 
 def _status_node(arguments: ServingArguments, own: Mapping[str, str]) -> NodeSpec:

@@ -96,6 +96,7 @@ class SimArguments(LoopArguments):
     episodes: int = Field(20, ge=0, le=MAX_STEPS, description="How many to run; 0 runs until stopped.")
     clock: str = Field("realtime", description="realtime keeps wall time; lockstep waits for each action.")
     out: str = Field("", description="A JSON file for the results, rewritten after each episode.")
+    policy: str = Field("", description="A frozen policy of your own in the model's place: FILE.onnx or module:Class.")
 
 
 def _simulation(shift: str) -> SimArguments:

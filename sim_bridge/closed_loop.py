@@ -1,7 +1,6 @@
 """A frame's whole way in one process: camera, corrector, controller, learner, and the swap that comes back."""
 
 from collections import deque
-from collections.abc import Callable
 
 import numpy as np
 
@@ -17,10 +16,8 @@ from movie_ros.core.pairing import Pairing
 from movie_ros.core.rollout import play_episode
 from movie_ros.recording.results import EpisodeResult, RunResult
 from movie_ros.view.corrector import Corrector
-from sim_bridge.filming import Film
+from sim_bridge.filming import Film, FrameSink
 from sim_bridge.tasks import Simulation
-
-FrameSink = Callable[[RunResult, Frame, Frame], None]  # the run so far, the camera's frame, the policy's
 
 
 class ClosedLoop:

@@ -20,12 +20,14 @@ from movie_ros.core.files import claimed
 from movie_ros.core.paths import user_path
 from movie_ros.core.settings import overridden
 from movie_ros.core.specs import Spec
-from movie_ros.model.catalog import fit_environment, model_folder, reference_folder, run_inputs
+from movie_ros.model.catalog import black_box_of, fit_environment, model_folder, reference_folder, run_inputs
 from movie_ros.model.folder import PREPARATION_FILE, Model, load_model
 from movie_ros.recording.results import RunResult
 from movie_ros.runtimes.threads import one_thread
 from movie_ros.view.reference import Reference, load_reference
-from sim_bridge.closed_loop import ClosedLoop, FrameSink
+from sim_bridge.black_box_evaluation import evaluate_black_box
+from sim_bridge.closed_loop import ClosedLoop
+from sim_bridge.filming import FrameSink
 from sim_bridge.shifts.schedule import Schedule
 from sim_bridge.tasks import make_env, require_task
 
@@ -102,10 +104,24 @@ def evaluate(
     reference: str | Path | None = None,
     on_episode: Callable[[RunResult], None] | None = None,
     on_frame: FrameSink | None = None,
+    policy: str | Path | None = None,
 ) -> RunResult:
     """Run `episodes` episodes in a row, adapting from the first step. The same arguments give the same result."""
     if not 0 <= seed < 2**64:
         raise ConfigError(f"seed must be at least 0 and below 2**64, got {seed}.")
+    if black_box := black_box_of(task, policy, model, method, memory):
+        return evaluate_black_box(
+            task,
+            black_box,
+            shift=shift,
+            episodes=episodes,
+            seed=seed,
+            shift_at=shift_at,
+            settings=settings,
+            reference=reference,
+            on_episode=on_episode,
+            on_frame=on_frame,
+        )
     plan = plan_run(task, shift, method, episodes, model, shift_at, settings or {}, reference)
     loaded = plan.model
     resolved = plan.settings

@@ -7,23 +7,26 @@ from typing import Any
 from movie_ros.core.environment import Frame
 from movie_ros.core.files import claimed, require_distinct
 from movie_ros.core.progress import Show
-from movie_ros.model.catalog import model_folder, read_config, run_inputs
+from movie_ros.model.catalog import black_box_inputs, black_box_of, model_folder, read_config, run_inputs
 from movie_ros.recording.results import RunResult
 from movie_ros.recording.video import Video
 from sim_bridge.evaluation import evaluate
 from sim_bridge.shifts.schedule import Schedule
-from sim_bridge.tasks import require_task
+from sim_bridge.tasks import describe_task, require_task
 
 
 def evaluate_into_files(task: str, out: Path | None, video: Path | None, show: Show, **run: Any) -> RunResult:
     """`run` holds all of `evaluate`'s other arguments but its callbacks."""
     require_task(task)
-    folder = model_folder(task, run["model"])
+    black_box = black_box_of(task, run.get("policy"), run["model"], run["method"], run["memory"])
+    folder = None if black_box else model_folder(task, run["model"])
+    inputs = run_inputs(folder, run["reference"]) if folder else black_box_inputs(black_box or "", run["reference"])
     backgrounds = Schedule(run["shift"], run["shift_at"], run["episodes"]).files()
-    require_distinct([out, video, run["memory"]], [*run_inputs(folder, run["reference"]), *backgrounds])
+    require_distinct([out, video, run["memory"]], [*inputs, *backgrounds])
     with claimed([out, video]), ExitStack() as cleanup:
         if video:
-            film = cleanup.enter_context(Video(video, read_config(folder).action.period_s))
+            action = read_config(folder).action if folder else describe_task(task)[0].action
+            film = cleanup.enter_context(Video(video, action.period_s))
 
         def on_episode(result: RunResult) -> None:
             show("episodes", len(result.episodes) / run["episodes"], f"{result.score_text()}, {result.swaps} swaps")
@@ -32,6 +35,7 @@ def evaluate_into_files(task: str, out: Path | None, video: Path | None, show: S
 
         def on_frame(result: RunResult, frame: Frame, corrected: Frame) -> None:
             note = f"episode {len(result.episodes)}, {result.swaps} swaps"
-            film.add(f"{task}, {result.method}", note, [("camera", frame), ("policy, after the STN", corrected)])
+            seen = "policy" if black_box else "policy, after the STN"
+            film.add(f"{task}, {result.method}", note, [("camera", frame), (seen, corrected)])
 
         return evaluate(task, **run, on_episode=on_episode, on_frame=on_frame if video else None)

@@ -1,10 +1,12 @@
 """Films a simulated task as the corrector in front of its model needs it."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from movie_ros.core.environment import Sensed
+from movie_ros.core.environment import Frame, Sensed
 from movie_ros.core.errors import ConfigError
 from movie_ros.core.specs import ObservationSpec
+from movie_ros.recording.results import RunResult
 from movie_ros.view.geometry import Size
 from movie_ros.view.reference import Reference
 from sim_bridge.tasks import Simulation
@@ -13,11 +15,16 @@ if TYPE_CHECKING:
     from sim_bridge.tasks.scene import Scene
 
 CAMERA_SCALE = 2  # a camera has more pixels than a model takes, and the picture is corrected before it is shrunk
+CAMERA_SIZED_FROM_PX = 224
 LARGEST_SIDE_PX = 1280
+FrameSink = Callable[[RunResult, Frame, Frame], None]  # the run so far, the camera's frame, the policy's
 
 
 def camera_size(observation: ObservationSpec) -> Size:
-    return CAMERA_SCALE * observation.width_px, CAMERA_SCALE * observation.height_px
+    size = observation.width_px, observation.height_px
+    if max(size) >= CAMERA_SIZED_FROM_PX:
+        return size
+    return CAMERA_SCALE * size[0], CAMERA_SCALE * size[1]
 
 
 def scene_of(env: Simulation) -> "Scene":

@@ -57,17 +57,18 @@ class SimNode(ReportingNode):
         self._env = make_env(task)
         for named in self._schedule:  # a task may refuse one
             self._env.shift = named
-        folder = model_folder(task, self.parameter("model", "", "The policy's model folder, to check its fit."))
-        config = read_config(folder)
-        fit_environment(self._env, task, config, folder)
-        method, settings = self.method_and_settings(config)
+        self._black_box = self.parameter("policy", "", "Someone else's policy, if that acts in a model's place.")
+        if self._black_box:
+            method, settings = "none", {"policy": Path(self._black_box).name}
+        else:
+            method, settings = self._fit_model(task)
         self._result = RunResult(
             task=task,
             shift=shift,
             method=method,
             seed=self.seed_parameter("Seeds start states and sensor noise."),
             model_hash="",
-            settings={**settings.flattened(), "clock": clock, "shift_at": list(changes)},
+            settings={**settings, "clock": clock, "shift_at": list(changes)},
             metric="success" if self._env.reports_success else "return",
         )
         self._log = RunLog(self._result, Path(out) if out else None)
@@ -90,13 +91,21 @@ class SimNode(ReportingNode):
         self._events = self.publisher(messages.EPISODE)
         self.subscribe(messages.POLICY_ACTION, self._on_action)
         self._save_problem: str | None = None
-        self._watch = watch_before_model(self, None, wait=not self._realtime)
+        self._watch = watch_before_model(self, None, wait=not self._realtime, before_model=not self._black_box)
         self._film = Film.for_reference(self._env, self._watch.reference if self._watch else None)
         self._corrects_from = self.ranged_parameter(
             "correct_from", 0, (0, MAX_STEPS), "The first episode that the corrector is used in."
         )
         self._uncorrected = self.publisher(messages.SIM_CAMERA)
         self.add_on_set_parameters_callback(self._on_parameters)
+
+    def _fit_model(self, task: str) -> tuple[str, dict[str, Any]]:
+        """Returns the run's method and settings."""
+        folder = model_folder(task, self.parameter("model", "", "The policy's model folder, to check its fit."))
+        config = read_config(folder)
+        fit_environment(self._env, task, config, folder)
+        method, settings = self.method_and_settings(config)
+        return method, settings.flattened()
 
     def report(self) -> CameraReport:
         return CameraReport(
@@ -147,6 +156,8 @@ class SimNode(ReportingNode):
             return bool(linked and self._board.latest(PolicyReport))
 
         def others_ready() -> bool:
+            if self._black_box:
+                return self._board.latest(StatusReport) is not None
             policy = self._board.latest(PolicyReport)
             learner = self._board.latest(AdaptationReport)
             if not (policy and learner and self._board.latest(StatusReport)) or learner.state == "starting":

@@ -1,5 +1,6 @@
 """The URDF of a simulated arm, as its maker would supply it: shapes and joints, and no colours."""
 
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import mujoco
@@ -7,27 +8,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 GEOM = mujoco.mjtGeom
+FIRST_HIDDEN_GROUP = 3  # by MuJoCo's default
 
 
-def urdf_of(model: mujoco.MjModel, base: str) -> str:
-    """For a tree of bodies with at most one joint each, at its origin, and with no meshes."""
+def urdf_of(model: mujoco.MjModel, base: str, meshes: Path = Path()) -> str:
+    """Of `base` and the bodies on it, with at most one joint each, at its origin. A mesh is NAME.stl in `meshes`."""
     robot = Element("robot", name=base)
-    root = model.body(base).id
-    for body in map(model.body, np.flatnonzero(model.body_rootid == root)):
+    bodies = [model.body(base)]
+    for body in bodies:  # which grows as the tree is walked
+        bodies += map(model.body, np.flatnonzero(model.body_parentid == body.id))
         link = SubElement(robot, "link", name=body.name)
         for geom in map(model.geom, np.flatnonzero(model.geom_bodyid == body.id)):
-            _add_geom(link, geom)
-        if body.id == root:
-            continue
+            if geom.rgba[3] == 0 or geom.group[0] >= FIRST_HIDDEN_GROUP:
+                continue
+            if geom.type[0] == GEOM.mjGEOM_MESH:
+                _add_mesh(link, model, geom, meshes)
+            else:
+                _add_geom(link, geom)
+        if body.name != base:
+            _add_joint(robot, model, body)
+    return tostring(robot, "unicode")
+
+
+def _add_joint(robot: Element, model: mujoco.MjModel, body: "mujoco._structs._MjModelBodyViews") -> None:
+    joint = SubElement(robot, "joint", name=f"{body.name}_mount", type="fixed")
+    SubElement(joint, "parent", link=model.body(body.parentid[0]).name)
+    SubElement(joint, "child", link=body.name)
+    _add_origin(joint, body.pos, _rotation(body.quat))
+    if body.jntnum[0]:
         moved_by = model.joint(body.jntadr[0])
-        kind = "prismatic" if moved_by.type[0] == mujoco.mjtJoint.mjJNT_SLIDE else "revolute"
-        joint = SubElement(robot, "joint", name=moved_by.name, type=kind)
-        SubElement(joint, "parent", link=model.body(body.parentid[0]).name)
-        SubElement(joint, "child", link=body.name)
+        joint.set("name", moved_by.name)
+        joint.set("type", "prismatic" if moved_by.type[0] == mujoco.mjtJoint.mjJNT_SLIDE else "revolute")
         SubElement(joint, "axis", xyz=_text(moved_by.axis))
         SubElement(joint, "limit", lower=str(moved_by.range[0]), upper=str(moved_by.range[1]), effort="0", velocity="0")
-        _add_origin(joint, body.pos, _rotation(body.quat))
-    return tostring(robot, "unicode")
+
+
+def _add_mesh(link: Element, model: mujoco.MjModel, geom: "mujoco._structs._MjModelGeomViews", meshes: Path) -> None:
+    # MuJoCo moves a mesh to its centre of mass, and the geom the other way.
+    mesh = geom.dataid[0]
+    rotation = _rotation(geom.quat) @ _rotation(model.mesh_quat[mesh]).T
+    visual = SubElement(link, "visual")
+    _add_origin(visual, geom.pos - rotation @ model.mesh_pos[mesh], rotation)
+    SubElement(SubElement(visual, "geometry"), "mesh", filename=str(meshes / f"{model.mesh(mesh).name}.stl"))
 
 
 def _add_geom(link: Element, geom: "mujoco._structs._MjModelGeomViews") -> None:

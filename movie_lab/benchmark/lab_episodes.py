@@ -8,8 +8,9 @@ import numpy as np
 
 from movie_ros.core.files import write_atomically
 from movie_ros.core.specs import ActionSpec, Axis, Channel, ObservationSpec
+from movie_ros.recording.clips import Request
 from movie_ros.recording.episodes import Description, Episode, begin_folder
-from movie_ros.recording.footage import Request, open_footage
+from movie_ros.recording.footage import open_footage
 
 TRAINING_EPISODES = 6, 7, 8, 9
 LATER_EPISODES = 10, 11, 12, 13  # other objects and, from 12 on, a camera that was bumped

@@ -11,7 +11,8 @@ import numpy as np
 
 from movie_lab.benchmark.pose_peers import SiftAndPnp, error_figures
 from movie_ros.core.environment import Sensed
-from movie_ros.recording.footage import Request, open_footage
+from movie_ros.recording.clips import Request
+from movie_ros.recording.footage import open_footage
 from movie_ros.recording.references import reference_in_3d
 from movie_ros.recording.urdf import arm_of
 from movie_ros.view.building_3d import Robot

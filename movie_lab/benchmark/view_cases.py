@@ -13,7 +13,8 @@ import numpy as np
 from movie_ros.core.environment import Frame
 from movie_ros.core.errors import ConfigError
 from movie_ros.recording.calibration import read_calibration
-from movie_ros.recording.footage import Request, open_footage
+from movie_ros.recording.clips import Request
+from movie_ros.recording.footage import open_footage
 from movie_ros.view.building import SAMPLES, Sample, build_reference
 from movie_ros.view.geometry import IDENTITY, Lens, Matrix, inverse, size_of
 from movie_ros.view.reference import Reference

@@ -11,10 +11,11 @@ from movie_lab.teachers.learned import FOLDER, load_learned
 from movie_ros.core.environment import Teacher, TeachingEnvironment
 from movie_ros.core.errors import ConfigError
 from movie_ros.core.plugins import is_import_path
-from sim_bridge.tasks import Simulation
+from sim_bridge.tasks import TASKS, Simulation
 
 LEARNED = "learned"  # by us, and shipped
 DAPG = "DAPG"  # the user supplies its file
+METAWORLD = "Meta-World's"
 REACHER = "movie_lab.teachers.reacher:reacher"
 
 HAND = {"action_noise": 0.07, "camera_range": 0.6, "practice_prior": 1, "frames": 16000, "teacher_episodes": 600}
@@ -83,7 +84,7 @@ PANDA = {
 
 @dataclass(frozen=True)
 class TaskRecipe:
-    teacher: str  # `LEARNED`, `DAPG`, or a written controller as `module:function`
+    teacher: str  # `LEARNED`, `DAPG`, `METAWORLD`, or a written controller as `module:function`
     settings: Mapping[str, object] = field(default_factory=dict)
 
     @property
@@ -114,6 +115,7 @@ RECIPES = {
     # The door's camera sees no table, and the door only from its edge.
     "robosuite-door": TaskRecipe("movie_lab.teachers.panda:door", PANDA | {"planar": True, "episode_steps": 50}),
     "robosuite-lift": TaskRecipe("movie_lab.teachers.panda:lift", PANDA | {"episode_steps": 30}),
+    **{task: TaskRecipe(METAWORLD) for task, entry in TASKS.items() if entry.package == "metaworld"},
 }
 
 
@@ -137,5 +139,9 @@ def teacher_of(task: str, env: TeachingEnvironment, file: Path | None = None) ->
         raise ConfigError(f"{task} has its own teacher. Leave out --teacher.")
     if name == LEARNED:
         return load_learned(FOLDER / f"{task}.npz")
+    if name == METAWORLD:
+        from movie_lab.teachers.sawyer import expert  # an extra
+
+        return expert(task)
     written: Teacher = pkgutil.resolve_name(name)
     return written

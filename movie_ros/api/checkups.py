@@ -98,6 +98,8 @@ def _verdict_on_views(checkups: list[Checkup], views: list[CorrectorReport]) -> 
     overall = health(checkups)
     moved = [view for view in views if view.state != "home"]
     reason = " ".join(overall.problems or (VIEW_STATES["corrected"].format(view.camera) for view in moved))
+    if any(view.shows for view in views):
+        return Verdict(level="error", headline="Cameras have changed places", reason=reason)
     if overall.status == "down":
         return Verdict(level="error", headline="A camera's view is not usable", reason=reason)
     if concerns := [checkup for checkup in checkups if checkup.effect != "ok"]:
@@ -110,8 +112,11 @@ def verdict(checkups: list[Checkup], board: ReportBoard, now_s: float) -> Verdic
     """Whether the robot still understands its camera, unless something else matters more."""
     overall = health(checkups)
     names = {checkup.node.partition(":")[0] for checkup in checkups}
-    if "corrector" in names and "policy" not in names:
-        return _verdict_on_views(checkups, board.all_fresh(CorrectorReport, now_s))
+    views = board.all_fresh(CorrectorReport, now_s)
+    ours = "adaptation" in names or any(view.before_model for view in views)
+    policy_acts = all(one.effect != "down" for one in checkups if one.node in ("camera", "policy"))
+    if "corrector" in names and ("policy" not in names or (policy_acts and not ours)):
+        return _verdict_on_views(checkups, views)
     if overall.status == "down":
         return Verdict(level="error", headline="The robot is not being controlled", reason=" ".join(overall.problems))
     concerns = [checkup for checkup in checkups if checkup.level != "ok" and checkup.headline]

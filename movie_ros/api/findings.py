@@ -14,6 +14,7 @@ from movie_ros.core.reports import (
     RobotReport,
     StatusReport,
 )
+from movie_ros.view.swaps import swap_sentence
 
 Level = Literal["ok", "warn", "error", "stale"]
 Effect = Literal["ok", "degraded", "down"]
@@ -179,6 +180,10 @@ def in_light_of_loop(adaptation: Finding, camera: Finding | None, policy: Findin
 def judge_corrector(view: CorrectorReport, _: ReportBoard) -> Finding:
     silence = sentences(f"{view.camera}: no frames come.", view.problem)
     words = VIEW_STATES[view.state].format(view.camera) if view.state else silence
+    if view.shows:
+        return Finding("error", "down", f"{view.camera}: {swap_sentence(view.shows)}")
+    if view.state and view.wrist:
+        words = f"{view.camera}: it is on the robot, and passes through."
     if view.state and view.problem:
         effect: Effect = "degraded" if view.usable else "down"
         level: Level = "warn" if view.usable else "error"

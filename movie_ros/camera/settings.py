@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from movie_ros.core.settings import Section
 
@@ -60,5 +60,12 @@ class CameraSettings(SourceSettings):
 
 
 class CorrectedCamera(SourceSettings):
-    reference: str = Field(min_length=1)
+    reference: str = ""
+    wrist: bool = False  # it moves with the robot, so it has no reference and passes through
     accept_approximate: bool = False  # whether the view of a camera that has travelled counts as usable
+
+    @model_validator(mode="after")
+    def _fixed_or_wrist(self) -> "CorrectedCamera":
+        if self.wrist == bool(self.reference):
+            raise ValueError("give a fixed camera a `reference`, and one on the robot `wrist: true` in its place")
+        return self

@@ -8,6 +8,7 @@ COMMANDS = {
     "reference": "movie_ros.cli.reference:reference",
     "correct": "movie_ros.cli.correct:correct",
     "guide": "movie_ros.cli.guide:guide",
+    "openpi": "movie_ros.cli.openpi:openpi",
     "doctor": "movie_ros.cli.doctor:doctor",
     "rehearse": "sim_bridge.cli.rehearse:rehearse",
     "eval": "sim_bridge.cli.evaluate:evaluate",

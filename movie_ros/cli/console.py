@@ -20,8 +20,8 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model th
 TeacherFile = Annotated[Path | None, typer.Option(help="DAPG's expert policy, for an Adroit task.")]
 Seed = Annotated[int, typer.Option(min=0, max=MAX_SEED)]
 Overrides = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Repeatable.")]
-FOOTAGE_HELP = "Videos, pictures or a folder of them, bags, or folders of episodes."
-BagTopic = Annotated[str | None, typer.Option(help="Which camera, if a bag holds several.")]
+FOOTAGE_HELP = "Videos, pictures or a folder of them, bags, folders of episodes, or LeRobot datasets."
+BagTopic = Annotated[str | None, typer.Option("--topic", "--camera", help="Which camera of a bag or a dataset.")]
 BagDepthTopic = Annotated[str | None, typer.Option(help="Its aligned depth, if a bag has several.")]
 ReferenceFolder = Annotated[Path, typer.Option(help="A folder made by `movie-ros reference`.")]
 

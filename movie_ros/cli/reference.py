@@ -1,5 +1,7 @@
 """`movie-ros reference`."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +37,7 @@ def reference(
     depth_topic: BagDepthTopic = None,
     seed: Seed = 0,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace a reference that is already there.")] = False,
+    episodes: Annotated[str, typer.Option(help="Which of a LeRobot dataset's, as in 0-9,12.", show_default="all")] = "",
 ) -> None:
     """Save what a fixed camera sees at home, for the corrector to put back."""
     require_known("sensor", sensor, SENSORS)
@@ -48,27 +51,54 @@ def reference(
     if footage:
         _require_fitting(sensor, urdf, camera_pose, surface_height_m, depth_topic)
     from movie_ros.recording.calibration import read_camera_pose
-    from movie_ros.recording.footage import Request, open_footage
+    from movie_ros.recording.clips import Clip, Request
+    from movie_ros.recording.dataset_references import save_dataset_references
+    from movie_ros.recording.footage import open_footage
+    from movie_ros.recording.lerobot_dataset import Dataset, is_dataset
     from movie_ros.recording.references import reference_in_3d, reference_of
     from movie_ros.recording.urdf import read_urdf
     from movie_ros.view.building_3d import Robot
-    from movie_ros.view.reference import reference_files, require_room, save_reference
+    from movie_ros.view.reference import Reference, reference_files, require_room, save_reference
 
-    require_room(out, overwrite=overwrite)
     pose = read_camera_pose(camera_pose) if camera_pose else None
     robot = Robot(read_urdf(user_path(urdf)), pose, surface_height_m) if urdf else None
-    request = Request(topic, tell_user, sensor in DEPTH_SENSORS, bool(urdf), depth_topic)
+    request = Request(topic, tell_user, sensor in DEPTH_SENSORS, bool(urdf), depth_topic, _spans(episodes))
+    datasets = list(filter(is_dataset, map(user_path, footage or [])))
+    if episodes and not datasets:
+        raise ConfigError("--episodes goes with a LeRobot dataset.")
+    if any(absolute_path(out).is_relative_to(absolute_path(root)) for root in datasets):
+        raise ConfigError(f"{out} is inside the dataset, which is never changed. Name a folder outside it.")
+
+    def make(clips: Sequence[Clip]) -> Reference:
+        if sensor == "rgb":
+            return reference_of(clips, lens, vertical_fov_deg)
+        return reference_in_3d(clips, lens, vertical_fov_deg, robot, request)
+
+    if datasets and len(footage or []) == 1 and not topic:
+        dataset = Dataset(datasets[0], request.episodes)
+        if len(dataset.cameras) > 1:
+            if lens or camera_pose:
+                raise ConfigError("A lens and a pose are one camera's. Choose that camera with --camera.")
+            with locked(absolute_path(out)):
+                print(*save_dataset_references(dataset, request, make, user_path(out), overwrite=overwrite), sep="\n")
+            return
+    require_room(out, overwrite=overwrite)
     clips = open_footage(footage or [], request)
     require_distinct(reference_files(out), [lens, urdf, camera_pose, *(file for clip in clips for file in clip.files)])
     with locked(absolute_path(out)):
-        if task:
-            made = upper.record_reference(task, seed, None, sensor)
-        elif sensor == "rgb":
-            made = reference_of(clips, lens, vertical_fov_deg)
-        else:
-            made = reference_in_3d(clips, lens, vertical_fov_deg, robot, request)
+        made = upper.record_reference(task, seed, None, sensor) if task else make(clips)
         save_reference(made, out, overwrite=overwrite)
     print(f"Saved {out}: {made.summary()}")
+
+
+def _spans(episodes: str) -> list[range]:
+    spans = []
+    for part in filter(str.strip, episodes.split(",")):
+        ends = re.fullmatch(r"\s*(\d{1,9})\s*(?:-\s*(\d{1,9})\s*)?", part)
+        spans.append(range(int(ends[1]), int(ends[2] or ends[1]) + 1) if ends else range(0))
+    if not all(spans):
+        raise ConfigError(f"--episodes is {episodes!r}. Give numbers and rising spans, as in 0-9,12.")
+    return spans
 
 
 def _require_fitting(

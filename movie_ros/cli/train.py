@@ -1,6 +1,7 @@
 """`movie-ros train`."""
 
 import re
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ from movie_ros.core.settings import split_pairs
 # The options that each recipe takes. It needs the first.
 RECIPE_OPTIONS = {
     "fast": ("task", "teacher", "start-from"),
-    "recorded": ("data", "start-from"),
+    "recorded": ("data", "start-from", "camera"),
     "tdmpc": ("task", "size"),
     "modem": ("task", "size", "data"),
     "tdmpc2": ("task", "size"),
@@ -35,7 +36,7 @@ def train(
             show_default="fast for our tasks, tdmpc for yours, recorded with --data alone",
         ),
     ] = None,
-    data: Annotated[Path | None, typer.Option(help="A folder of recorded episodes, or MoDem's demonstrations.")] = None,
+    data: Annotated[Path | None, typer.Option(help="Episodes, a LeRobot dataset, or MoDem's demonstrations.")] = None,
     size: Annotated[str | None, typer.Option(help="reduced, medium or published.", show_default="reduced")] = None,
     teacher: TeacherFile = None,
     start_from: Annotated[Path | None, typer.Option(help="A model that lends its convolutions and localiser.")] = None,
@@ -43,11 +44,13 @@ def train(
     device: Device = "auto",
     overrides: Overrides = None,
     overwrite: Overwrite = False,
+    camera: Annotated[str | None, typer.Option(help="Which camera, if a LeRobot dataset has several.")] = None,
 ) -> None:
     """Train a pixel world model. After a kill, the same command resumes."""
     require_training_extra()
     recipe = recipe or _usual_recipe(task, data)
-    _require_options(recipe, {"task": task, "data": data, "size": size, "teacher": teacher, "start-from": start_from})
+    given = {"task": task, "data": data, "size": size, "teacher": teacher, "start-from": start_from, "camera": camera}
+    _require_options(recipe, given)
     source_name = task or (data or Path()).resolve().name
     folder = out or Path("out/models", re.sub(r"[^\w-]+", "-", source_name))
     settings = split_pairs(overrides or [])
@@ -60,7 +63,7 @@ def train(
             "show": show,
         }
         if recipe == "recorded":
-            summary = movie_ros.train(data or Path(), folder, start_from=start_from, **shared)
+            summary = movie_ros.train(data or Path(), folder, start_from=start_from, camera=camera, **shared)
         elif recipe == "fast":
             summary = upper.train_from_teacher(
                 task or "", folder, teacher_file=teacher, start_from=start_from, **shared
@@ -76,7 +79,7 @@ def _usual_recipe(task: str | None, data: Path | None) -> str:
     return "recorded" if data and not task else "fast"
 
 
-def _require_options(recipe: str, options: dict[str, object]) -> None:
+def _require_options(recipe: str, options: Mapping[str, object]) -> None:
     require_known("recipe", recipe, RECIPE_OPTIONS)
     taken = RECIPE_OPTIONS[recipe]
     if not options[taken[0]]:

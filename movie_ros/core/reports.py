@@ -138,6 +138,8 @@ class CorrectorReport(_Report):
     node: Literal["corrector"] = Field(default="corrector", description=KIND)
     camera: str = Field(description="The name that this camera's topics begin with.")
     before_model: bool = Field(default=False, description="Whether it runs in the camera node, for our policy.")
+    wrist: bool = Field(default=False, description="Whether it is on the robot. It then passes through, at `home`.")
+    shows: str | None = Field(default=None, description="The other camera whose view it has, if they changed places.")
     state: ViewState | None = Field(default=None, description="Of the newest frame; null while none come.")
     usable: bool = Field(description="As on NAME/view_usable.")
     warning: str | None = Field(default=None, description="What is wrong with the picture, depth or joints.")

@@ -8,7 +8,8 @@ from movie_ros.core import formats
 from movie_ros.core.environment import Environment
 from movie_ros.core.errors import ConfigError, ModelError, look_up
 from movie_ros.core.files import Paths, claimed, read_description, require_distinct, require_writable
-from movie_ros.core.paths import user_path
+from movie_ros.core.paths import absolute_path, user_path
+from movie_ros.core.plugins import is_plugin
 from movie_ros.model.config import ModelConfig
 from movie_ros.view.reference import reference_files
 
@@ -22,11 +23,40 @@ NO_REFERENCE = "none"
 
 def shipped_models() -> dict[str, Path]:
     """By task: from the source tree, or from the `share` folder of an installation."""
+    return {file.parent.name: file.parent for file in _shipped(f"models/*/{CONFIG_FILE}")}
+
+
+def shipped_clones() -> dict[str, Path]:
+    """By task: ordinary policies, for the tasks that have no model of ours."""
+    return {file.stem: file for file in _shipped("models/clones/*.onnx")}
+
+
+def _shipped(pattern: str) -> list[Path]:
     here = Path(__file__).resolve()
     for root in (here.parents[2], *(parent / "share" / "movie_ros" for parent in here.parents)):
-        if found := sorted(root.glob(f"models/*/{CONFIG_FILE}")):
-            return {file.parent.name: file.parent for file in found}
-    return {}
+        if found := sorted(root.glob(pattern)):
+            return found
+    return []
+
+
+def black_box_of(
+    task: str, policy: str | Path | None, model: str | Path | None, method: str, memory: str | Path | None
+) -> str | None:
+    """The file or class that a run has in the place of a model of ours, if any. `live`, the default, then rests."""
+    if policy and model:
+        raise ConfigError("Name either a policy of your own or a model of ours, not both.")
+    chosen = policy or (None if model else shipped_clones().get(task))
+    if not chosen:
+        return None
+    if method not in ("none", "live") or memory:
+        raise ConfigError(f"The policy {chosen} is frozen, and nothing adapts it. Leave out the method and the memory.")
+    return str(chosen) if is_plugin(str(chosen)) else str(absolute_path(chosen))
+
+
+def black_box_inputs(policy: str, reference: str | Path | None) -> list[Path]:
+    """The files that a run of it reads."""
+    named = named_reference(reference)
+    return [*([] if is_plugin(policy) else [Path(policy)]), *(reference_files(named) if named else ())]
 
 
 def model_folder(task: str, folder: str | Path | None) -> Path:
@@ -44,7 +74,7 @@ def model_files(folder: Path) -> list[Path]:
 
 def run_inputs(model: Path, reference: str | Path | None) -> list[Path]:
     """The files of a model, and of the reference that is named beside it."""
-    named = reference_folder(model, "none", reference)
+    named = named_reference(reference)
     return [*model_files(model), *(reference_files(named) if named else ())]
 
 
@@ -53,10 +83,14 @@ def read_config(folder: Path) -> ModelConfig:
     return read_description(folder / CONFIG_FILE, ModelConfig, formats.MODEL, hint, ModelError)
 
 
+def named_reference(given: str | Path | None) -> Path | None:
+    return user_path(given) if given and str(given) != NO_REFERENCE else None
+
+
 def reference_folder(model: Path, method: str, given: str | Path | None) -> Path | None:
     """Of the corrector in front of the model: the one given, under any method, or else `live` takes the model's own."""
     if given:
-        return None if str(given) == NO_REFERENCE else user_path(given)
+        return named_reference(given)
     own = model / REFERENCE_FOLDER
     return own if method == "live" and any(file.exists() for file in reference_files(own)) else None
 

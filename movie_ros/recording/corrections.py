@@ -12,7 +12,7 @@ import cv2
 from movie_ros.core.environment import Frame
 from movie_ros.core.errors import ConfigError, FrameError, tell_user
 from movie_ros.core.files import partial_path, write_together
-from movie_ros.recording.footage import Clip, Shot
+from movie_ros.recording.clips import Clip, Shot
 from movie_ros.view.corrector import Correction, Corrector
 from movie_ros.view.geometry import Size, resized, size_of
 
@@ -42,23 +42,30 @@ def correct_footage(clips: Sequence[Clip], corrector: Corrector, out: Path, vide
             if correction.warning and not warned:
                 warned = True
                 tell_user(f"Frame {shot.number} of {shot.file}: {correction.warning}")
-            row = {
-                "state": correction.state,
-                "shift_px": None if correction.shift_px is None else round(correction.shift_px, 3),
-                "homography": None if correction.homography is None else correction.homography.tolist(),
-                "unseen_share": round(correction.unseen_share, 4),
-                "pose": None if correction.pose is None else correction.pose.round(6).tolist(),
-                "outlook": correction.outlook and asdict(correction.outlook),
-                "warning": correction.warning,
-                "file": str(shot.file),
-                "number": shot.number,
-            }
-            rows.append(json.dumps(row))
-        head = f'"format_version": {FORMAT_VERSION}, "states": {json.dumps(states)}'
-        text = "{" + head + ', "frames": [\n' + ",\n".join(rows) + "\n]}\n"
+            rows.append(json.dumps(row_of(shot, correction)))
         filmed = {film.path: film.finished()} if film else {}
-        write_together({**filmed, out: text.encode()})
+        write_together({**filmed, out: report_text(states, rows)})
     return states
+
+
+def row_of(shot: Shot, correction: Correction) -> dict[str, object]:
+    return {
+        "state": correction.state,
+        "shift_px": None if correction.shift_px is None else round(correction.shift_px, 3),
+        "homography": None if correction.homography is None else correction.homography.tolist(),
+        "unseen_share": round(correction.unseen_share, 4),
+        "pose": None if correction.pose is None else correction.pose.round(6).tolist(),
+        "outlook": correction.outlook and asdict(correction.outlook),
+        "warning": correction.warning,
+        "file": str(shot.file),
+        "number": shot.number,
+    }
+
+
+def report_text(states: Counter[str], rows: Sequence[str], **fields: object) -> bytes:
+    """JSON with a line for each frame."""
+    head = json.dumps({"format_version": FORMAT_VERSION, "states": states, **fields}).removesuffix("}")
+    return (head + ', "frames": [\n' + ",\n".join(rows) + "\n]}\n").encode()
 
 
 class _Film:

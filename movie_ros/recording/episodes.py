@@ -144,7 +144,7 @@ def read_episodes(
     for line in (*unread_entries(folder), *_unread_arrays(folder, description)):
         note(line)
     shapes = (array_shape(path, "images") for path in episode_files(folder))
-    _require_room(folder, sum(shape[0] for shape in shapes if shape), observation)
+    require_room(folder, sum(shape[0] for shape in shapes if shape), observation)
     episodes: list[Episode] = []
     frames = 0
     for path, episode in _stored_episodes(folder, description):
@@ -153,7 +153,7 @@ def read_episodes(
         if episodes and marked and (episode.rewards is None) != (episodes[0].rewards is None):
             raise ConfigError(f"{path}: rewards must be in every episode or in none.")
         frames += len(episode.images)
-        _require_room(folder, frames, observation)  # a bag tells its length only as it is read
+        require_room(folder, frames, observation)  # a bag tells its length only as it is read
         images = np.stack([fitted(image, observation) for image in episode.images])
         episodes.append(replace(episode, images=images, robot_states=episode.robot_states[:, channels]))
     if not episodes:
@@ -161,7 +161,7 @@ def read_episodes(
     return episodes
 
 
-def _require_room(folder: Path, frames: int, observation: ObservationSpec) -> None:
+def require_room(folder: Path, frames: int, observation: ObservationSpec) -> None:
     if frames * int(np.prod(observation.frame_shape)) > MAX_FRAME_BYTES:
         raise ConfigError(f"{folder} has over {MAX_FRAME_BYTES >> 30} GiB of frames. Use fewer or smaller ones.")
 

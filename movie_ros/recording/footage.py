@@ -3,17 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 from PIL import Image
 
-from movie_ros.camera.companions import Depth, in_metres
+from movie_ros.camera.companions import in_metres
 from movie_ros.camera.decoding import MAX_PIXELS, require_size
 from movie_ros.core.arrays import read_array, read_arrays
 from movie_ros.core.environment import Frame
@@ -22,7 +20,10 @@ from movie_ros.core.paths import user_path
 from movie_ros.recording.bag_companions import BagDepth, joints_in
 from movie_ros.recording.bag_pictures import BagCamera
 from movie_ros.recording.bags import METADATA_FILE, bag_files
+from movie_ros.recording.clips import USUAL_PERIOD_S, Choice, Clip, Request, Shot
+from movie_ros.recording.dataset_footage import dataset_clips
 from movie_ros.recording.episodes import DESCRIPTION_FILE, describe, episode_files, require_images, unread_entries
+from movie_ros.recording.lerobot_dataset import Dataset, is_dataset
 from movie_ros.recording.picture_companions import (
     DEPTH_SUFFIXES,
     JOINT_SUFFIXES,
@@ -31,8 +32,7 @@ from movie_ros.recording.picture_companions import (
     place_of,
     read_depth,
 )
-from movie_ros.view.geometry import Lens, Size
-from movie_ros.view.reference import Reference
+from movie_ros.view.geometry import Size
 
 VIDEO_SUFFIXES = (
     ".avi",
@@ -54,45 +54,7 @@ VIDEO_SUFFIXES = (
     ".wmv",
 )
 PICTURE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff", ".webp")
-USUAL_PERIOD_S = 0.1  # of footage that does not say
 SEEK_FROM_FRAMES = 60  # a shorter way is quicker to decode than to seek
-
-# Given the number of frames in a clip, the ascending numbers of those that are wanted. `None` wants all.
-Choice = Callable[[int], Sequence[int]] | None
-
-
-@dataclass(frozen=True)
-class Shot:
-    picture: Frame
-    file: Path
-    number: int  # in its clip, from 0
-    depth_m: Depth | None = None  # these two if they were asked for, and the footage has them
-    joints: Any = None
-
-
-@dataclass(frozen=True)
-class Clip:
-    shots: Callable[[Choice], Iterator[Shot]]
-    files: Sequence[Path]  # that it is read from
-    period_s: float = USUAL_PERIOD_S
-    calibration: tuple[Size, Lens] | None = None
-
-
-@dataclass(frozen=True)
-class Request:
-    topic: str | None  # which camera of a bag
-    note: Callable[[str], None]  # is told of what is left out
-    depth: bool = False
-    joints: bool = False
-    depth_topic: str | None = None  # of a bag
-
-    @classmethod
-    def for_reference(
-        cls, reference: Reference, topic: str | None, note: Callable[[str], None], depth_topic: str | None = None
-    ) -> "Request":
-        """Of all that a corrector with this reference can use."""
-        cell = reference.workcell
-        return cls(topic, note, bool(cell and cell.has_depth), bool(cell and cell.arm), depth_topic)
 
 
 def open_footage(paths: Sequence[Path], request: Request) -> list[Clip]:
@@ -100,7 +62,7 @@ def open_footage(paths: Sequence[Path], request: Request) -> list[Clip]:
     paths = [user_path(path) for path in paths]
     for path in paths:
         if not path.exists():
-            raise ConfigError(f"{path} does not exist. Name a video, pictures, a bag or a folder of episodes.")
+            raise ConfigError(f"{path} does not exist. Name a video, pictures, a bag, episodes or a LeRobot dataset.")
         if path.is_file() and not path.stat().st_size:
             raise ConfigError(f"{path} is empty. Record or copy it again.")
     pictures = [path for path in paths if path.is_file() and path.suffix.lower() in PICTURE_SUFFIXES]
@@ -117,8 +79,15 @@ def _clips_of(path: Path, request: Request) -> list[Clip]:
         raise ConfigError(f"{path} holds videos, such as {', '.join(videos[:3])}. Name those of one camera themselves.")
     raise ConfigError(
         f"{path} holds no footage. Name videos ({', '.join(VIDEO_SUFFIXES)}), pictures or a folder of them "
-        f"({', '.join(PICTURE_SUFFIXES)}), a bag, or a folder of episodes."
+        f"({', '.join(PICTURE_SUFFIXES)}), a bag, a folder of episodes, or a LeRobot dataset."
     )
+
+
+def _dataset(path: Path, request: Request) -> list[Clip]:
+    if not is_dataset(path):
+        return []
+    dataset = Dataset(path, request.episodes)
+    return dataset_clips(dataset, dataset.camera_key(request.topic), request)
 
 
 def _episodes(path: Path, request: Request) -> list[Clip]:
@@ -289,6 +258,7 @@ def _require_size(file: Path, size: Size) -> None:
 
 # The first that finds clips at a path reads it.
 FORMATS: dict[str, Callable[[Path, Request], list[Clip]]] = {
+    "LeRobot dataset": _dataset,
     "episodes": _episodes,
     "bag": _bag,
     "video": _video,

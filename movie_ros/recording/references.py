@@ -7,14 +7,16 @@ from pathlib import Path
 
 from movie_ros.core.errors import ConfigError
 from movie_ros.recording.calibration import read_calibration
-from movie_ros.recording.footage import Clip, Request
-from movie_ros.view.building import SAMPLES, Sample, build_reference
+from movie_ros.recording.clips import Clip, Request
+from movie_ros.view.building import SAMPLES, Sample, build_reference, view_wanders
 from movie_ros.view.building_3d import Robot, with_workcell
 from movie_ros.view.geometry import Lens, Size, same_proportions
 from movie_ros.view.reference import Reference
 
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 MOST_LACKING_SHARE = 0.25  # a recording's streams begin and end a little apart
+JUDGED_CLIPS = 5
+JUDGED_FRAMES = 8
 NO_DEPTH = (
     "has no depth. A bag needs an Image of 16UC1 or 32FC1 with the pictures' stamps, an episode the array `depths`, "
     "and a picture such as img_7.jpg a depth_7.png beside it."
@@ -54,6 +56,15 @@ def reference_in_3d(
         request.note(f"Leaving out {len(samples) - len(whole)} of {len(samples)} frames, which lack depth or joints.")
     reference = build_reference(whole, _lens(clips, samples[0].size, lens_file, vertical_fov_deg))
     return with_workcell(reference, whole, robot, request.note)
+
+
+def is_on_robot(clips: Sequence[Clip]) -> bool:
+    """Whether the whole picture changes within most clips. A fixed camera is bumped now and then, and not in each."""
+    moving = []
+    for index in _spread(JUDGED_CLIPS, 0.5, len(clips)):
+        shots = clips[index].shots(partial(_spread, JUDGED_FRAMES, 0.5))
+        moving.append(view_wanders([shot.picture for shot in shots]))
+    return 2 * sum(moving) > len(moving)
 
 
 def _samples_of_one_mode(clips: Sequence[Clip]) -> list[Sample]:

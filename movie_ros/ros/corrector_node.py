@@ -7,6 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from pydantic import TypeAdapter
 
 from movie_ros.camera.picture_check import PictureCheck
 from movie_ros.camera.settings import CorrectedCamera
@@ -16,8 +17,11 @@ from movie_ros.core.reports import REPORT_PERIOD_S, CorrectorReport
 from movie_ros.ros import messages
 from movie_ros.ros.camera_source import CameraSource
 from movie_ros.ros.managed import ManagedNode
+from movie_ros.ros.stream_watch import StreamWatch
 from movie_ros.ros.view_watch import ViewWatch
 from movie_ros.view.corrector import Corrector
+from movie_ros.view.reference import load_references
+from movie_ros.view.swaps import swap_sentence
 
 # The output keeps these encodings, by OpenCV's conversion from RGB. Any other becomes rgb8.
 KEPT_ENCODINGS = {
@@ -42,11 +46,19 @@ class CorrectorNode(ManagedNode):
         with explained("The parameter `settings`"):
             self._settings = settings = CorrectedCamera.model_validate_json(text)
         output = messages.corrected_image(self._camera)
-        corrector = Corrector(settings.reference, wait=False)
-        self._watch = ViewWatch(self, corrector, self._camera, accept_approximate=settings.accept_approximate)
+        text = self.parameter("others", "{}", "The references of the cell's other fixed cameras by name, as JSON.")
+        with explained("The parameter `others`"):
+            others = load_references(TypeAdapter(dict[str, str]).validate_json(text))
+        self._check = None
+        if settings.wrist:
+            self._watch = StreamWatch(self, self._camera, others)
+        else:
+            corrector = Corrector(settings.reference, wait=False)
+            accepts = settings.accept_approximate
+            self._watch = ViewWatch(self, corrector, self._camera, accept_approximate=accepts, others=others)
+            self._check = PictureCheck(corrector.reference.picture)
         self._images = self.publisher(output)
         self._fault: str | None = None
-        self._check = PictureCheck(corrector.reference.picture)
         self._check_at_s = 0.0
         self._source = CameraSource(self, settings, self._on_picture, lambda: None)
         if settings.kind == "topic" and self.resolve_topic_name(settings.source) == self._images.topic_name:
@@ -60,9 +72,12 @@ class CorrectorNode(ManagedNode):
     def report(self) -> CorrectorReport:
         problem = self._source.why_silent() if self._source.silent else self._fault
         report = self._watch.report(problem, self._source.companions.warning())
-        warning = " ".join(filter(None, (report.warning, self._check.finding, self._source.device_warning))) or None
+        finding = self._check.finding if self._check and not report.shows else None
+        warning = " ".join(filter(None, (report.warning, finding, self._source.device_warning))) or None
         report = report.model_copy(update={"warning": warning})
-        if problem or not report.usable:
+        if report.shows:
+            self.say_once(swap_sentence(report.shows))
+        elif problem or not report.usable:
             self.say_once(problem or report.concern or f"The view is not usable: {report.state or 'no frames come'}.")
         if warning:
             self.say_once(warning)
@@ -83,7 +98,7 @@ class CorrectorNode(ManagedNode):
     def _answer(self, message: Any, frame: Frame) -> Any:
         stamp_ns = messages.stamp_ns(message) if message else None
         corrected = self._watch.corrected(frame, *self._source.companions.at(stamp_ns), stamp_ns)
-        if time.monotonic() > self._check_at_s:
+        if self._check and time.monotonic() > self._check_at_s:
             self._check_at_s = time.monotonic() + REPORT_PERIOD_S
             stride = max(min(corrected.shape[:2]) // CHECKED_SIDE_PX, 1)
             self._check.look(np.ascontiguousarray(corrected[::stride, ::stride]))

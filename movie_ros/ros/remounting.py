@@ -19,7 +19,8 @@ from movie_ros.core.environment import Frame, Sensed
 from movie_ros.core.errors import ConfigError, FrameError, tell_user
 from movie_ros.core.files import write_atomically
 from movie_ros.core.paths import user_path
-from movie_ros.recording.footage import Request, open_footage
+from movie_ros.recording.clips import Request
+from movie_ros.recording.footage import open_footage
 from movie_ros.ros.process import catch_stop_signals
 from movie_ros.ros.runner import require_ros
 from movie_ros.view.corrector import Correction, Corrector

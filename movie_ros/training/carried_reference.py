@@ -6,14 +6,15 @@ from pathlib import Path
 
 from movie_ros.core.errors import ConfigError
 from movie_ros.model.catalog import REFERENCE_FOLDER
-from movie_ros.recording.footage import Request, open_footage
+from movie_ros.recording.clips import Request
+from movie_ros.recording.footage import open_footage
 from movie_ros.recording.references import reference_of
 from movie_ros.view.reference import Reference, require_room, save_reference
 
 
-def reference_of_episodes(folder: Path) -> Reference:
+def reference_of_episodes(folder: Path, camera: str | None = None) -> Reference:
     """At the size that they were recorded at, which may show more than the model sees."""
-    return reference_of(open_footage([folder], Request(None, lambda _: None)))
+    return reference_of(open_footage([folder], Request(camera, lambda _: None)))
 
 
 def save_carried_reference(make: Callable[[], Reference], model: Path) -> str:

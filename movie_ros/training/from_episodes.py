@@ -12,6 +12,7 @@ from movie_ros.core.progress import Show, show_nothing
 from movie_ros.core.settings import overridden
 from movie_ros.model.catalog import model_files
 from movie_ros.model.folder import load_model
+from movie_ros.recording.dataset_episodes import episode_folder
 from movie_ros.recording.episodes import describe, read_episodes
 from movie_ros.training import recorded
 from movie_ros.training.carried_reference import reference_of_episodes
@@ -31,26 +32,30 @@ def train(
     device: str = "auto",
     overwrite: bool = False,
     show: Show = show_nothing,
+    camera: str | None = None,
 ) -> str:
     """Train a model on the episodes in `data`, and save it in `out`. After a kill, the same call resumes.
 
+    `data` may be a LeRobot dataset. Among several cameras in one, `camera` chooses.
     `settings` are those of `movie-ros train --set`. Returns what there is to say of the model.
     """
     data = user_path(data)
     inputs = model_files(user_path(start_from)) if start_from else []
     with training_job(out, inputs, seed=seed, device=device, overwrite=overwrite, show=show) as job:
         recipe = overridden(RecordedRecipe(), settings or {}, "training setting")
-        description = describe(data)
-        config = model_config(description.task, description.observation, description.action)
-        sibling = load_sibling(start_from, config)
-        episodes = read_episodes(data, config.observation, config.action, marked=True)
+        with episode_folder(data, camera) as folder:
+            description = describe(folder)
+            config = model_config(description.task, description.observation, description.action)
+            sibling = load_sibling(start_from, config)
+            episodes = read_episodes(folder, config.observation, config.action, marked=True)
 
         how = {"recipe": "recorded", **fingerprint_of(episodes), **lineage(sibling), **recipe.model_dump()}
         stages = job.stages({"task": config.task, **how})
         model = recorded.train(episodes, config, recipe, stages, sibling)
 
         fields: Fields = {"training": job.provenance(how, stages), "score": {}}
-        about_reference = deliver(model, stages, fields, episodes[0].images[0], partial(reference_of_episodes, data))
+        make_reference = partial(reference_of_episodes, data, camera)
+        about_reference = deliver(model, stages, fields, episodes[0].images[0], make_reference)
     return f"It has no score: recorded episodes cannot test a policy. {about_reference}"
 
 

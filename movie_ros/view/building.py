@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
+from statistics import median
 from typing import Any
 
 import cv2
@@ -30,6 +32,8 @@ MOST_UNRECOGNISED_SHARE = 0.25  # someone may walk through the picture
 WINDOW_PX = 11
 STEADY_CORRELATION = 0.8
 NOISE_VARIANCE = 2.0
+EDGE_FROM_VARIANCE = 25.0
+WANDERS_BELOW_SHARE = 0.35  # real wrist cameras keep 0.1 to 0.3 of their edges, and fixed ones 0.4 to 0.9
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,22 @@ def build_reference(samples: Sequence[Sample], lens: Lens | None = None) -> Refe
     return replace(_median_of(aligned, size, lens), wander_px=float(np.quantile(wanders_px, 0.9)))
 
 
+def view_wanders(pictures: Sequence[Picture]) -> bool:
+    """Whether most of the edges in a clip's frames have left their places, as they do for a camera on the robot."""
+    return kept_share(pictures) < WANDERS_BELOW_SHARE
+
+
+def kept_share(pictures: Sequence[Picture]) -> float:
+    """Of a frame's edges that another frame has in the same place: the median over all pairs."""
+    greys = [Pyramid(picture, np.eye(3)).level(1) for picture in pictures]
+    shares = []
+    for first, second in combinations(greys, 2):
+        edges = _covariance(first, first) > EDGE_FROM_VARIANCE
+        if edges.any():
+            shares.append(float(_looks_alike(first, second)[edges].mean()))
+    return median(shares or [1.0])
+
+
 def _require_recognised(samples: Sequence[Sample], fixes: Sequence[Fix | None]) -> None:
     """Most of the footage, and something of each clip, must show the usual view."""
     strangers = [sample for sample, fix in zip(samples, fixes, strict=True) if fix is None]
@@ -123,30 +143,28 @@ def _unusable(samples: Sequence[Sample]) -> ConfigError:
         )
     return ConfigError(
         f"{named}: too little stays in place from frame to frame. The camera moves, or films only noise. A reference "
-        "needs a fixed camera; one on the wrist needs no correcting."
+        "needs a fixed camera; one on the wrist needs no correcting, and is `wrist: true` in a cameras file."
     )
 
 
 def _median_of(pictures: Sequence[Picture], size: Size, lens: Lens | None) -> Reference:
-    median = np.empty_like(pictures[0])
-    for top in range(0, len(median), 32):  # in strips, or the copy would double the memory
+    middle = np.empty_like(pictures[0])
+    for top in range(0, len(middle), 32):  # in strips, or the copy would double the memory
         strips = np.stack([picture[top : top + 32] for picture in pictures], -1)
-        median[top : top + 32] = np.sort(strips, kind="stable")[..., len(pictures) // 2]
-    usual = Pyramid(median, np.eye(3)).level(0)
+        middle[top : top + 32] = np.sort(strips, kind="stable")[..., len(pictures) // 2]
+    usual = Pyramid(middle, np.eye(3)).level(0)
     alike = [_looks_alike(usual, Pyramid(picture, np.eye(3)).level(0)) for picture in pictures]
     steadiness = np.asarray(np.mean(alike, axis=0), np.float32)
     # As it will be read back, so that a reference works the same before and after it is saved.
-    return Reference(size, median, (255 * steadiness).round() / 255, lens, frames=len(pictures))
+    return Reference(size, middle, (255 * steadiness).round() / 255, lens, frames=len(pictures))
 
 
 def _looks_alike(first: Floats, second: Floats) -> np.typing.NDArray[np.bool_]:
     """Where two grey pictures correlate, or are both flat."""
+    spreads = np.sqrt(_covariance(first, first) * _covariance(second, second))
+    return np.asarray(_covariance(first, second) > STEADY_CORRELATION * spreads)
 
-    def covariance(one: Floats, other: Floats) -> Floats:
-        window = WINDOW_PX, WINDOW_PX
-        return np.asarray(
-            cv2.blur(one * other, window) - cv2.blur(one, window) * cv2.blur(other, window) + NOISE_VARIANCE
-        )
 
-    spreads = np.sqrt(covariance(first, first) * covariance(second, second))
-    return np.asarray(covariance(first, second) > STEADY_CORRELATION * spreads)
+def _covariance(one: Floats, other: Floats) -> Floats:
+    window = WINDOW_PX, WINDOW_PX
+    return np.asarray(cv2.blur(one * other, window) - cv2.blur(one, window) * cv2.blur(other, window) + NOISE_VARIANCE)

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import shutil
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -123,6 +124,10 @@ def save_reference(reference: Reference, folder: Path, *, overwrite: bool = Fals
     finally:
         shutil.rmtree(new, ignore_errors=True)
     shutil.rmtree(old, ignore_errors=True)
+
+
+def load_references(folders: Mapping[str, str | os.PathLike[str]]) -> dict[str, Reference]:
+    return {camera: load_reference(folder) for camera, folder in folders.items()}
 
 
 def load_reference(folder: str | os.PathLike[str]) -> Reference:

@@ -29,6 +29,9 @@ def evaluate(
     ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "cpu",
     backend: Annotated[str, typer.Option(help="onnx, torch, graph or auto, which may differ between runs.")] = "onnx",
+    policy: Annotated[
+        str | None, typer.Option(help="A frozen policy of your own in the model's place: FILE.onnx or module:Class.")
+    ] = None,
 ) -> None:
     """Run one task, shift and method in one process, repeatably, without ROS."""
     from sim_bridge.evaluation_files import evaluate_into_files
@@ -50,8 +53,9 @@ def evaluate(
             device=device,
             backend=backend,
             reference=reference,
+            policy=policy,
         )
     print(
-        f"{task}, shift {shift}, method {method}: {result.score_text()} over {episodes} episodes "
+        f"{task}, shift {shift}, method {result.method}: {result.score_text()} over {episodes} episodes "
         f"({result.updates} updates, {result.swaps} swaps, {result.adapt_cpu_s:.1f} s adapting)"
     )

@@ -37,6 +37,10 @@ def _dmcontrol(name: str) -> TaskEntry:
     return TaskEntry(f"sim_bridge.tasks.dmcontrol.bodies:{name}", "dm_control", least_frames=2)
 
 
+def _metaworld(name: str) -> TaskEntry:
+    return TaskEntry(f"sim_bridge.tasks.sawyer:{name}", "metaworld")
+
+
 TASKS = {
     "xarm-reach": TaskEntry("sim_bridge.tasks.xarm.reach:Reach"),
     "xarm-push": TaskEntry("sim_bridge.tasks.xarm.push:Push"),
@@ -59,7 +63,13 @@ TASKS = {
     "walker-walk": _dmcontrol("WalkerWalk"),
     "robosuite-door": TaskEntry("sim_bridge.tasks.robosuite.panda:Door", "robosuite"),
     "robosuite-lift": TaskEntry("sim_bridge.tasks.robosuite.panda:Lift", "robosuite"),
+    "metaworld-button-press": _metaworld("ButtonPress"),
+    "metaworld-drawer-open": _metaworld("DrawerOpen"),
+    "metaworld-window-open": _metaworld("WindowOpen"),
+    "metaworld-pick-place": _metaworld("PickPlace"),
+    "metaworld-assembly": _metaworld("Assembly"),
 }
+OWN_EXTRAS = "robosuite", "metaworld"  # simulators that ask for an older MuJoCo
 
 
 def require_task(task: str) -> None:
@@ -78,7 +88,7 @@ def make_env(task: str, shift: str = "none") -> Simulation:
     entry = TASKS.get(task)
     package = entry.package if entry else "gymnasium"
     if not find_spec(package):
-        extra = "[sim,robosuite] extras, as docs/installing.md shows" if package == "robosuite" else "[sim] extra"
+        extra = f"[sim,{package}] extras, as docs/installing.md shows" if package in OWN_EXTRAS else "[sim] extra"
         raise ConfigError(f"The task {task!r} needs {package}: install the {extra}.")
     if find_spec("mujoco"):  # a user's environment may draw in some other way
         select_gl()

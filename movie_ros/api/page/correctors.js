@@ -11,6 +11,12 @@ function write(card, selector, text) {
   if (place.textContent !== text) place.textContent = text;
 }
 
+function stateText(view) {
+  if (!view?.state) return "no frames";
+  if (view.shows) return `shows the view of ${view.shows}`;
+  return view.wrist ? "wrist camera" : view.state;
+}
+
 function turnText(view) {
   if (view?.shift_px == null) return "";
   const signed = (amount) => `${amount > 0 ? "+" : ""}${amount.toFixed(1)}`;
@@ -41,7 +47,8 @@ export function showCorrectors(checkups, views) {
     const view = views.find((one) => one.camera === camera);
     card.dataset.level = level;
     card.classList.toggle("within", Boolean(view?.within_tolerance));
-    write(card, "h2", `${camera}: ${view?.state ?? "no frames"}`);
+    card.classList.toggle("wrist", Boolean(view?.wrist));
+    write(card, "h2", `${camera}: ${stateText(view)}`);
     write(card, ".turn", turnText(view));
     write(card, ".concern", view?.concern ?? "");
     write(card, ".advice", view?.advice ?? message);

@@ -1,0 +1,1 @@
+"""The corrector inside other people's stacks: LeRobot and openpi."""
