@@ -3,12 +3,12 @@
 import subprocess
 import sys
 
-from movie_lab.experiments import in_3d, simulated, timed
+from movie_lab.experiments import in_3d, metaworld, simulated, timed
 from movie_lab.experiments.runner import Experiment
 from movie_lab.figures.pages import rewrite_pages
 from movie_ros.core.errors import MovieRosError, look_up
 
-SETS = {measure.__name__: measure for measure in (*simulated.SETS, *in_3d.SETS, *timed.SETS)}
+SETS = {measure.__name__: measure for measure in (*simulated.SETS, *in_3d.SETS, *metaworld.SETS, *timed.SETS)}
 
 
 def main(words: list[str]) -> None:

@@ -37,6 +37,16 @@ TURNS = (
     "fov",
     "pose:pan_deg=6,tilt_deg=-4,roll_deg=60,fov_deg=58",
 )
+TEN_DEGREE_TURNS = (
+    "pose:pan_deg=10",
+    "pose:pan_deg=-10",
+    "pose:tilt_deg=10",
+    "pose:tilt_deg=-10",
+    "pose:roll_deg=45",
+    "pose:roll_deg=180",
+    "pose:pan_deg=8,tilt_deg=-6,roll_deg=-110",
+    "pose:pan_deg=-7,tilt_deg=9,roll_deg=70",
+)
 TURNS_OUT_OF_SIGHT = ("pose:pan_deg=-15", "pose:tilt_deg=-15")  # of part of the work
 TRAVELS = ("novel", "moving", "shaking")
 # The demo's, and eleven that were drawn once, after tuning on others: azimuth ±60°, elevation ±25°, any roll, and a

@@ -18,4 +18,5 @@ def tasks_of(paper: str) -> list[str]:
 
 
 def domain_of(task: str) -> str:
-    return {"xarm": "xArm", "adroit": "Adroit", "robosuite": "robosuite"}.get(task.split("-")[0], "DMControl")
+    domains = {"xarm": "xArm", "adroit": "Adroit", "robosuite": "robosuite", "metaworld": "Meta-World"}
+    return domains.get(task.split("-")[0], "DMControl")

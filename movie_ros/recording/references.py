@@ -32,7 +32,7 @@ def reference_of(
 ) -> Reference:
     """From the pictures alone. The lens is the one that is given, or else a bag's own."""
     samples = _samples_of_one_mode(clips)
-    return build_reference(samples, _lens(clips, samples[0].size, lens_file, vertical_fov_deg))
+    return build_reference(samples, _lens(clips, samples[0].size, lens_file, vertical_fov_deg), at_work=True)
 
 
 def reference_in_3d(
@@ -54,7 +54,7 @@ def reference_in_3d(
     whole = [one for one in samples if not any(one is other for without in lacking.values() for other in without)]
     if len(whole) < len(samples):
         request.note(f"Leaving out {len(samples) - len(whole)} of {len(samples)} frames, which lack depth or joints.")
-    reference = build_reference(whole, _lens(clips, samples[0].size, lens_file, vertical_fov_deg))
+    reference = build_reference(whole, _lens(clips, samples[0].size, lens_file, vertical_fov_deg), at_work=True)
     return with_workcell(reference, whole, robot, request.note)
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from movie_ros.core.errors import ConfigError
@@ -13,8 +14,8 @@ from movie_ros.view.reference import Reference, require_room, save_reference
 
 
 def reference_of_episodes(folder: Path, camera: str | None = None) -> Reference:
-    """At the size that they were recorded at, which may show more than the model sees."""
-    return reference_of(open_footage([folder], Request(camera, lambda _: None)))
+    """At the size that they were recorded at, which may show more than the model sees. Stills would double a model's size."""
+    return replace(reference_of(open_footage([folder], Request(camera, lambda _: None))), stills=None)
 
 
 def save_carried_reference(make: Callable[[], Reference], model: Path) -> str:

@@ -20,6 +20,7 @@ from movie_ros.view.reference import Reference
 from movie_ros.view.search import Fix, Search
 from movie_ros.view.spatial.inputs import nearness_of
 from movie_ros.view.spatial.workcell import MEASURED_PX
+from movie_ros.view.stills import stills_of
 
 SAMPLES = 40  # frames, spread over the footage: enough for a median that the robot has left
 PICTURE_PX = 1280  # the stored picture's longer side, at most
@@ -55,8 +56,11 @@ class Sample:
         return cls(resized(picture, at_most(size, PICTURE_PX)), size, file, number, nearness, joints)
 
 
-def build_reference(samples: Sequence[Sample], lens: Lens | None = None) -> Reference:
-    """The samples have the same proportions. The reference takes the first one's size, which is the lens's too."""
+def build_reference(samples: Sequence[Sample], lens: Lens | None = None, *, at_work: bool = False) -> Reference:
+    """The samples have the same proportions. The reference takes the first one's size, which is the lens's too.
+
+    If they show the robot `at_work`, they are kept as stills.
+    """
     size = samples[0].size
     if min(at_most(size, WORKING_PX)) < SMALLEST_SIDE_PX:
         raise ConfigError(
@@ -94,7 +98,8 @@ def build_reference(samples: Sequence[Sample], lens: Lens | None = None) -> Refe
             warp = cv2.warpPerspective(picture, to_sample, size_of(picture), None, flags, cv2.BORDER_REPLICATE)
             picture = np.asarray(warp, np.uint8)
         aligned.append(picture)
-    return replace(_median_of(aligned, size, lens), wander_px=float(np.quantile(wanders_px, 0.9)))
+    wander_px = float(np.quantile(wanders_px, 0.9))
+    return replace(_median_of(aligned, size, lens), wander_px=wander_px, stills=stills_of(aligned) if at_work else None)
 
 
 def view_wanders(pictures: Sequence[Picture]) -> bool:

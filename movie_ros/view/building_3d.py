@@ -59,7 +59,7 @@ def with_workcell(
             angle_deg, distance_m = separation(home.pose, robot.camera_pose)
             if angle_deg > TOLD_FROM_DEG or distance_m > TOLD_FROM_M:
                 note(f"The footage puts the camera {angle_deg:.1f}° and {100 * distance_m:.1f} cm from the given pose.")
-        cell = survey(takes, home, robot.arm, robot.surface_height_m)
+        cell = survey(takes, home, robot.arm, robot.surface_height_m, at_work=reference.stills is not None)
         if not cell.arm_fits:
             note(POOR_FIT.format(share=cell.usual_shares[1]))
     if max(cell.usual_shares[:2]) < LEAST_USUAL_SHARE:

@@ -30,6 +30,7 @@ from movie_ros.view.search import Fix, Search
 from movie_ros.view.spatial.outlook import Outlook
 from movie_ros.view.spatial.pinhole import Pose
 from movie_ros.view.spatial.reprojector import Reprojected, Reprojector
+from movie_ros.view.stills import Continuation
 from movie_ros.view.tracking import Tracker
 
 SMALLEST_SIDE_PX = 32  # room for a few patches
@@ -90,6 +91,8 @@ class Corrector:
         self._working_px = self.reference.size[0] / self._search.working_size[0]  # in the reference's pixels
         self._layout: _Layout | None = None
         self._at_home = True
+        stills = self.reference.stills
+        self._continuation = None if stills is None else Continuation(stills, self.reference.picture)
         self._reprojector = self.reference.workcell and Reprojector(self.reference.workcell, wait=wait)
 
     def correct(self, frame: Picture, depth: Any = None, joints: Any = None) -> Correction:
@@ -144,7 +147,10 @@ class Corrector:
         if self._at_home:
             return Correction(frame, "home", 0.0, layout.to_reference.copy(), residual_px=residual_px, motion=IDENTITY)
         to_frame = layout.view_to_frame @ fix.motion @ inverse(layout.view_to_frame)
-        picture, unseen_share = warped(frame, to_frame, layout.background)
+        picture, unseen = warped(frame, to_frame, layout.background)
+        unseen_share = cv2.countNonZero(unseen) / unseen.size
+        if self._continuation and unseen_share and picture[layout.window].shape == picture.shape:
+            self._continuation.complete(picture, unseen)
         homography = back @ layout.to_reference
         state: ViewState = "corrected" if fix.exact else "approximate"
         return Correction(

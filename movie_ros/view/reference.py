@@ -27,7 +27,8 @@ PICTURE_FILE = "picture.png"
 STEADINESS_FILE = "steadiness.png"
 BACKDROP_FILE = "backdrop.png"
 WORKCELL_FILE = "workcell.npz"
-FILES = DESCRIPTION_FILE, PICTURE_FILE, STEADINESS_FILE, BACKDROP_FILE, WORKCELL_FILE
+STILLS_FILE = "stills.png"
+FILES = DESCRIPTION_FILE, PICTURE_FILE, STEADINESS_FILE, STILLS_FILE, BACKDROP_FILE, WORKCELL_FILE
 MAX_FILE_BYTES = 16 << 20
 MAX_SIDE_PX = 8192
 HINT = "Name a folder made by `movie-ros reference`."
@@ -42,6 +43,7 @@ class Reference:
     wander_px: float = 0.0  # how far the camera strayed while it was filming
     frames: int = 1  # that the median is of
     workcell: Workcell | None = None  # with depth or the arm's URDF
+    stills: Picture | None = None  # (count, height, width, 3): small frames of the robot at work
 
     @property
     def focal(self) -> float | None:
@@ -53,6 +55,8 @@ class Reference:
         content = self.picture.tobytes() + self.steadiness.tobytes() + repr(self.lens).encode()
         if self.workcell:
             content += repr(description_of(self.workcell)).encode() + self.workcell.nearness.tobytes()
+        if self.stills is not None:
+            content += self.stills.tobytes()
         return hashlib.sha256(content).hexdigest()
 
     def summary(self) -> str:
@@ -96,6 +100,8 @@ def save_reference(reference: Reference, folder: Path, *, overwrite: bool = Fals
     }
     if cell := reference.workcell:
         pictures[BACKDROP_FILE] = cv2.cvtColor(cell.backdrop, cv2.COLOR_RGB2BGR)
+    if reference.stills is not None:
+        pictures[STILLS_FILE] = cv2.cvtColor(np.concatenate(reference.stills), cv2.COLOR_RGB2BGR)
     contents = {name: cv2.imencode(".png", picture)[1].tobytes() for name, picture in pictures.items()}
     if cell:
         contents[WORKCELL_FILE] = packed(cell)
@@ -106,6 +112,7 @@ def save_reference(reference: Reference, folder: Path, *, overwrite: bool = Fals
         "lens": asdict(reference.lens) if reference.lens else None,
         "wander_px": round(reference.wander_px, 3),
         "frames": reference.frames,
+        "stills": 0 if reference.stills is None else len(reference.stills),
         "workcell": cell and description_of(cell),
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()},
     }
@@ -144,11 +151,19 @@ def load_reference(folder: str | os.PathLike[str]) -> Reference:
         if abs(size[1] * picture.shape[1] / size[0] - picture.shape[0]) > 1:
             raise ValueError(f"{size[0]}x{size[1]} is not the shape of {PICTURE_FILE}, {size_of(picture)}")
         cell = _workcell(folder, fields, lens, size) if fields.get("workcell") else None
+        stills = _stills(folder, fields) if fields.get("stills") else None
     except (KeyError, TypeError, ValueError) as error:
         fault = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ConfigError(f"{path}: {fault}. Make the reference again.") from None
     picture = np.ascontiguousarray(picture[..., ::-1])
-    return Reference(size, picture, steadiness.astype(np.float32) / 255, lens, wander_px, frames, cell)
+    return Reference(size, picture, steadiness.astype(np.float32) / 255, lens, wander_px, frames, cell, stills)
+
+
+def _stills(folder: Path, fields: dict[str, Any]) -> Picture:
+    """They are stored one below the other."""
+    strip = _picture(folder / STILLS_FILE, fields["sha256"][STILLS_FILE], cv2.IMREAD_COLOR)
+    count = round(_number(fields, "stills", 1, len(strip)))
+    return np.ascontiguousarray(strip[..., ::-1]).reshape(count, -1, strip.shape[1], 3)
 
 
 def _workcell(folder: Path, fields: dict[str, Any], lens: Lens | None, size: Size) -> Workcell:

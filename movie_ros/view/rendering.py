@@ -41,8 +41,8 @@ def _cut(polygon: Sequence[tuple[float, float]], a: float, b: float, c: float) -
     return kept
 
 
-def warped(frame: Picture, to_frame: Matrix, background: Picture) -> tuple[Picture, float]:
-    """The frame in the background's pixels, and the share of them that had to be taken from the background."""
+def warped(frame: Picture, to_frame: Matrix, background: Picture) -> tuple[Picture, Picture]:
+    """The frame in the background's pixels, and 1 for each that had to be taken from the background."""
     size = size_of(background)
     picture = cv2.warpPerspective(frame, to_frame, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
     unseen = np.ones(background.shape[:2], np.uint8)
@@ -50,4 +50,4 @@ def warped(frame: Picture, to_frame: Matrix, background: Picture) -> tuple[Pictu
         corners = (outline * 2**SUBPIXEL_BITS).round().astype(np.int32)
         cv2.fillConvexPoly(unseen, corners, (0,), shift=SUBPIXEL_BITS)
     cv2.copyTo(background, unseen, picture)
-    return np.asarray(picture, np.uint8), cv2.countNonZero(unseen) / unseen.size
+    return np.asarray(picture, np.uint8), unseen

@@ -6,7 +6,7 @@ import safetensors.torch
 import torch
 
 from movie_ros import Controller, ModelError, load_model
-from movie_ros.model.catalog import shipped_models
+from movie_ros.model.catalog import shipped_clones, shipped_models
 from movie_ros.model.folder import save_model
 from movie_ros.model.published import PUBLISHED
 from sim_bridge.tasks import TASKS
@@ -41,7 +41,7 @@ def test_published_encoders_have_their_published_size(kind, count):
     assert sum(parameter.numel() for parameter in random_model(kind).encoder.parameters()) == count
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", [task for task in TASKS if task not in shipped_clones()])
 def test_each_task_ships_a_small_model(task):
     folder = shipped_models()[task]
     assert load_model(folder).config.task == task

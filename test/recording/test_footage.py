@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from lerobot_layout import write_dataset
 from movie_lab.benchmark.view_accuracy import error_px
 from movie_lab.benchmark.view_cases import frames_of
 from movie_ros import ConfigError
@@ -53,6 +54,7 @@ def write_episodes(folder, frames):
 
 
 WRITERS = {
+    "LeRobot dataset": lambda path, frames: write_dataset(path, {"front": [frames]}),
     "episodes": write_episodes,
     "bag": write_bag,
     "video": lambda path, frames: write_video(path.with_suffix(".avi"), frames),

@@ -1,6 +1,7 @@
 """`corrector.launch.py`, with this process as the cameras' drivers."""
 
 import itertools
+import time
 from contextlib import closing
 
 import cv2
@@ -11,14 +12,16 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from harness import Cell
 from movie_ros import graph
+from movie_ros.core.reports import CorrectorReport, StatusReport
 from movie_ros.ros import messages
 from movie_ros.ros.observer import Observer
 from movie_ros.ros.runner import Runner
 from movie_ros.view.reference import save_reference
 from scenes import middle_distance, reference, seen_after, takes, write_video
+from serving import browsing
 
 RAW, JPEG = messages.Topic("front/image_raw", Image), messages.Topic("side/image_raw/compressed", CompressedImage)
-FRONT, SIDE, TOP = (takes(1, scene=scene, seed=1)[0] for scene in range(3))
+FRONT, SIDE, TOP, ELSEWHERE = (takes(1, scene=scene, seed=1)[0] for scene in range(4))
 STAMPS_NS = itertools.count(10**9)
 
 
@@ -33,7 +36,7 @@ def jpeg_message(picture):
     return CompressedImage(format="rgb8; jpeg compressed bgr8", data=messages.octets(content))
 
 
-def test_three_cameras_are_corrected_apart_and_each_says_whether_its_view_is_usable(tmp_path):
+def test_three_fixed_cameras_are_corrected_apart_and_each_says_whether_its_view_is_usable(tmp_path):
     video = write_video(tmp_path / "top.avi", [seen_after(TOP, roll_deg=30)[0]] * 30, rate_hz=5)
     sources = {"front": RAW.name, "side": JPEG.name, "top": video.name}
     for scene, name in enumerate(sources):
@@ -77,8 +80,8 @@ def test_three_cameras_are_corrected_apart_and_each_says_whether_its_view_is_usa
         cell.until(lambda: 0 < middle_distance(front_picture(), FRONT) < 8)
         cell.until(lambda: 'movie_ros_corrector_state{camera="front",state="corrected"} 1' in cell.get("/metrics").text)
 
-        shown["front"] = SIDE
-        cell.until(lambda: said_usable() == [False, True, True] and np.array_equal(front_picture(), SIDE))
+        shown["front"] = ELSEWHERE
+        cell.until(lambda: said_usable() == [False, True, True] and np.array_equal(front_picture(), ELSEWHERE))
         cell.until(lambda: "not found" in front_diagnosis().message)
         assert front_diagnosis().level == DiagnosticStatus.ERROR
         assert cell.get("/health").status_code == 503
@@ -87,4 +90,46 @@ def test_three_cameras_are_corrected_apart_and_each_says_whether_its_view_is_usa
         cell.until(lambda: said_usable() == [True] * 3 and front_diagnosis().level == DiagnosticStatus.OK)
         del shown["front"]
         cell.until(lambda: said_usable() == [False, True, True])
+    assert not runner.failures
+
+
+def test_a_wrist_camera_passes_through_and_cameras_that_changed_places_are_named(tmp_path):
+    topics = {name: messages.Topic(f"{name}/image_raw", Image) for name in ("front", "side", "wrist")}
+    for scene, name in enumerate(("front", "side")):
+        save_reference(reference(scene), tmp_path / name)
+    cameras = {name: {"source": topic.name, "reference": name} for name, topic in topics.items()}
+    cameras["wrist"] = {"source": topics["wrist"].name, "wrist": True}
+    (tmp_path / "cameras.yaml").write_text(yaml.safe_dump({"cameras": cameras}))
+    built = graph.build(
+        "corrector.launch.py", {"cameras": str(tmp_path / "cameras.yaml"), "port": 0, "domain": "private"}
+    )
+
+    with closing(Observer(built)) as observer, Runner(built) as runner, browsing() as page:
+        cell = Cell(built, runner, observer)
+        passed = cell.record(messages.corrected_image("wrist"))
+        shown = {"front": SIDE, "side": FRONT, "wrist": ELSEWHERE}
+
+        def film():
+            for name, picture in shown.items():
+                cell.send(topics[name], messages.image_message(picture, messages.header(next(STAMPS_NS))))
+
+        def views():
+            reports = observer.board.all_fresh(CorrectorReport, time.monotonic())
+            return {one.camera: (one.usable, one.shows) for one in reports}
+
+        def headings():
+            return page.locator(".corrector h2").all_text_contents()
+
+        film()
+        observer.node.create_timer(0.1, film)
+        page.goto(cell.report(StatusReport).url)
+        cell.until(lambda: views() == {"front": (False, "side"), "side": (False, "front"), "wrist": (True, None)})
+        swapped = ["front: shows the view of side", "side: shows the view of front", "wrist: wrist camera"]
+        cell.until(lambda: headings() == swapped and "Cameras have changed places" in page.content())
+        assert np.array_equal(messages.frame_of(cell.until(lambda: passed)[-1]), ELSEWHERE)
+
+        shown |= {"front": ELSEWHERE, "side": SIDE, "wrist": FRONT}
+        cell.until(lambda: views() == {"front": (False, None), "side": (True, None), "wrist": (False, "front")})
+        shown |= {"front": FRONT, "wrist": ELSEWHERE}
+        cell.until(lambda: cell.get("/health").status_code == 200)
     assert not runner.failures

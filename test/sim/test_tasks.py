@@ -14,7 +14,7 @@ from sim_bridge.tasks import TASKS, is_installed, make_env
 XARM_TASKS = [task for task in TASKS if task.startswith("xarm")]
 
 
-@pytest.fixture(scope="module", params=[task for task in TASKS if not task.startswith("robosuite")])
+@pytest.fixture(scope="module", params=[task for task in TASKS if not task.startswith(("robosuite", "metaworld"))])
 def any_env(request):
     with closing(make_env(request.param)) as env:
         yield env

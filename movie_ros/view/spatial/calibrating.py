@@ -13,13 +13,13 @@ from movie_ros.view.spatial.arm import SPACING_M, Arm, Shell
 from movie_ros.view.spatial.fitting import CONVERGED_STDS, MOST_READINGS, changed, solved
 from movie_ros.view.spatial.landmarks import ArmView, spread
 from movie_ros.view.spatial.masks import grown, recoloured, without_specks
+from movie_ros.view.spatial.palette import Palette
 from movie_ros.view.spatial.pinhole import Camera, Mask, Pose, looking_at
 from movie_ros.view.spatial.residuals import Residuals, depth_residuals, edge_residuals
 from movie_ros.view.spatial.sight import Blurs
 from movie_ros.view.spatial.splatting import drawn
 from movie_ros.view.spatial.surveying import Take, arm_mask, before_backdrop
 from movie_ros.view.spatial.thumbnails import Thumbnails
-from movie_ros.view.spatial.workcell import Palette
 
 SEARCHED_TAKES = 8
 POLISHED_TAKES = 20
@@ -73,7 +73,7 @@ def calibrated(takes: Sequence[Take], camera: Camera, arm: Arm, start: Pose | No
         masks = np.array([arm_mask(best, shell) for shell in shells])
         palette = Palette.of(pictures[masks], pictures[~np.array([grown(mask, 2) for mask in masks])])
         shots = [
-            _Shot(shot.arm, Blurs(palette.armness(picture)), shot.nearness)
+            _Shot(shot.arm, Blurs(palette.chances(picture)), shot.nearness)
             for shot, picture in zip(shots, pictures, strict=True)
         ]
         best, share = _fitted(shots, best, POLISHING_STEPS_PX)

@@ -11,10 +11,12 @@ import cv2
 import numpy as np
 
 from movie_ros.view.geometry import Floats, Picture
+from movie_ros.view.spatial.habits import chromaticity_of
 from movie_ros.view.spatial.landmarks import spread
 from movie_ros.view.spatial.masks import grown, recoloured, without_specks
 from movie_ros.view.spatial.permanence import SAME_COLOUR, Permanence, Thing
 from movie_ros.view.spatial.pinhole import Camera, Mask, pixel_grid, read_at
+from movie_ros.view.spatial.placing import Placing
 from movie_ros.view.spatial.reprojection import Solid
 from movie_ros.view.spatial.segmenting import separated
 from movie_ros.view.spatial.workcell import Workcell
@@ -49,13 +51,18 @@ class Objects:
         self._cell = cell
         self._reach = grown(cell.work_area, round(WORK_MARGIN_SHARE * cell.home.size[0])).astype(np.uint8)
         self._permanence = Permanence()
+        self._placing = cell.habits and Placing(cell, cell.habits)
         self._kinds: deque[_Kind] = deque(maxlen=REMEMBERED_COLOURS)
 
     def forget(self) -> None:
         self._permanence.forget()
+        if self._placing:
+            self._placing.forget()
 
     def standing(self, picture: Picture, backdrop: Picture, camera: Camera, arm_seen: Floats) -> Solid:
         """Without depth. `arm_seen` is the nearness of the arm."""
+        if self._placing:
+            return self._placing.solid(picture, camera, arm_seen)
         sources = camera.sources(camera.plane_nearness(self._cell.surface_height_m), self._cell.home)
         expected = np.asarray(cv2.remap(backdrop, sources, None, cv2.INTER_LINEAR), np.uint8)
         behind_arm = grown(arm_seen > 0, 1)
@@ -88,7 +95,7 @@ class Objects:
             pixels, depths_m = camera.project(points_m)
             unseen = read_at(seen, pixels) * (depths_m + LEVEL_M) > 1
             if unseen.any():
-                things.append(Thing(_chromaticity(picture[core]), whole, points_m[:, unseen]))
+                things.append(Thing(chromaticity_of(picture[core]), whole, points_m[:, unseen]))
         return self._solid(things, seen, picture, behind_arm, camera)
 
     def _solid(
@@ -108,7 +115,7 @@ class Objects:
         pixels = pixel_grid(camera.size)[:, core]
         pixels = pixels[:, :: pixels.shape[1] // MOST_READ_PX + 1]
         colours = read_at(picture, pixels).astype(np.float32)
-        chromaticity = _chromaticity(colours)
+        chromaticity = chromaticity_of(colours)
         kind = next((one for one in self._kinds if np.abs(one.chromaticity - chromaticity).max() < SAME_COLOUR), None)
         if kind is None:
             self._kinds.append(kind := _Kind(chromaticity, np.zeros(LEVELS)))
@@ -150,9 +157,3 @@ class Objects:
         surface_m = self._raised(pixels, heights_m, camera)
         nearness[whole] = 1 / camera.project(surface_m)[1]
         return self._columns(surface_m, levels)
-
-
-def _chromaticity(colours: Floats | Picture) -> Floats:
-    """Of (count, 3) pixels together."""
-    total = colours.sum(0, dtype=np.float64) + 1
-    return np.asarray(total / total.sum())

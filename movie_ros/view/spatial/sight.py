@@ -8,7 +8,7 @@ import numpy as np
 
 from movie_ros.view.geometry import Floats, Picture
 from movie_ros.view.spatial.arm import Shell
-from movie_ros.view.spatial.workcell import Palette
+from movie_ros.view.spatial.palette import Palette
 
 BLUR_STEPS = 0.6  # the blur's standard deviation, in the steps that a picture is read at
 
@@ -48,4 +48,4 @@ class Sight:
     def armness(self) -> Blurs:
         """For each pixel, the chance that it shows the arm."""
         blank = np.zeros(self.filmed.shape[:2], np.float32)
-        return Blurs(self.palette.armness(self.picture) if self.palette else blank)
+        return Blurs(self.palette.chances(self.picture) if self.palette else blank)

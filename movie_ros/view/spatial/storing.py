@@ -8,9 +8,11 @@ import numpy as np
 
 from movie_ros.view.geometry import Lens, Picture, Size, size_of
 from movie_ros.view.spatial.arm import Arm, Joint, Shell
+from movie_ros.view.spatial.habits import RESTS, Habits
+from movie_ros.view.spatial.palette import COLOUR_BINS, Palette
 from movie_ros.view.spatial.pinhole import Camera, require_pose
 from movie_ros.view.spatial.shading import Shading
-from movie_ros.view.spatial.workcell import Palette, Workcell
+from movie_ros.view.spatial.workcell import Workcell
 
 Arrays = dict[str, np.typing.NDArray[Any]]
 MASKS = "steady", "work_area", "ever_moved"
@@ -34,6 +36,8 @@ def packed(cell: Workcell) -> bytes:
         # Half precision holds a link's points to a quarter of a millimetre.
         arrays |= {name: array.astype(np.float16) for name, array in asdict(cell.arm.shell).items()}
         arrays |= {"links": cell.arm.links, **asdict(cell.palette), **asdict(cell.shading)}
+    if cell.habits:
+        arrays |= {"thing_odds": cell.habits.palette.odds, "sightings": cell.habits.sightings}
     file = BytesIO()
     np.savez_compressed(file, **arrays)
     return file.getvalue()
@@ -51,6 +55,11 @@ def workcell_of(fields: dict[str, Any], arrays: Arrays, backdrop: Picture, lens:
         palette = Palette(arrays["odds"])
         shading = Shading(arrays["point_rgb"], arrays["light"])
         shading.colours(shell.normals)
+    habits = None
+    if "sightings" in arrays:
+        habits = Habits(
+            Palette(arrays["thing_odds"].reshape(COLOUR_BINS**3)), arrays["sightings"].reshape(-1, RESTS + 1)
+        )
     edges, outline, depth = map(float, fields["usual_shares"])
     return Workcell(
         home=home,
@@ -64,6 +73,7 @@ def workcell_of(fields: dict[str, Any], arrays: Arrays, backdrop: Picture, lens:
         palette=palette,
         shading=shading,
         surface_height_m=float(fields["surface_height_m"]),
+        habits=habits,
     )
 
 

@@ -12,12 +12,14 @@ from movie_ros.core.errors import ConfigError
 from movie_ros.view.geometry import Floats, Picture, shrunk, size_of
 from movie_ros.view.spatial.arm import SPACING_M, Arm, Shell
 from movie_ros.view.spatial.fitting import Fitter
+from movie_ros.view.spatial.habits import habits_of
 from movie_ros.view.spatial.masks import grown, raised, recoloured, resampled, with_holes_filled, without_specks
+from movie_ros.view.spatial.palette import Palette
 from movie_ros.view.spatial.pinhole import Camera, Mask, pixel_grid
 from movie_ros.view.spatial.shading import shading_of
 from movie_ros.view.spatial.sight import Sight
 from movie_ros.view.spatial.splatting import drawn
-from movie_ros.view.spatial.workcell import Palette, Workcell
+from movie_ros.view.spatial.workcell import Workcell
 
 ARM_MARGIN_PX = 2  # for the calibration, and for depth's ragged edges
 CHANGED_FROM_NEARNESS = 0.04  # per metre. A stereo camera's noise is the same in nearness at any depth.
@@ -39,7 +41,10 @@ class Take:
     joints: Mapping[str, float] | None
 
 
-def survey(takes: Sequence[Take], home: Camera, arm: Arm | None, surface_height_m: float = 0.0) -> Workcell:
+def survey(
+    takes: Sequence[Take], home: Camera, arm: Arm | None, surface_height_m: float = 0.0, *, at_work: bool = False
+) -> Workcell:
+    """`at_work` says that the footage shows the robot's jobs, and so how their things come and go."""
     pictures = np.array([shrunk(take.picture, home.size) for take in takes])
     shells = [arm.posed(take.joints) if arm and take.joints else None for take in takes]
     arms = np.array([arm_mask(home, shell) for shell in shells])
@@ -67,7 +72,7 @@ def survey(takes: Sequence[Take], home: Camera, arm: Arm | None, surface_height_
     steady = ~grown(contested | ~ever_free, 1)
     lay = np.array([without_specks(mask) for mask in moved & ~passing])
 
-    palette = shading = None
+    palette = shading = habits = None
     if arm:
         well_inside = np.array([~grown(~mask, 1) for mask in arms])
         palette = Palette.of(pictures[well_inside], pictures[free])
@@ -78,6 +83,8 @@ def survey(takes: Sequence[Take], home: Camera, arm: Arm | None, surface_height_
     else:
         backdrop = _without(backdrop, grown(contested, 1))  # an object that often lay there is in the median
         steady &= _within_reach(home, nearness)
+        if at_work:
+            habits = habits_of(pictures, free, (moved | contested) & free, nearness)
     cell = Workcell(
         home=home,
         backdrop=backdrop,
@@ -91,6 +98,7 @@ def survey(takes: Sequence[Take], home: Camera, arm: Arm | None, surface_height_
         palette=palette,
         shading=shading,
         surface_height_m=surface_height_m,
+        habits=habits,
     )
     fitter = Fitter(cell)
     sights = (

@@ -1,0 +1,113 @@
+"""The corrector before frozen policies on Meta-World. A file holds one policy's runs in one column of the table."""
+
+import json
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+from joblib import Parallel, delayed
+
+from movie_lab.benchmark.black_box_peers import SiftHomography, TruePose
+from movie_lab.experiments.in_3d import reference_of
+from movie_lab.experiments.runner import Experiment
+from movie_lab.experiments.views import KNOCKS, TEN_DEGREE_TURNS
+from movie_ros.core.files import write_atomically
+from movie_ros.model.catalog import NO_REFERENCE, shipped_clones
+from sim_bridge.black_box_evaluation import FROZEN_IMAGE, evaluate_black_box
+from sim_bridge.shifts import FOUR_SHIFTS
+
+SEED = 3000
+# Each row's shifts, and the episodes under each. Every shift has a seed of its own.
+ROWS = {"turned": (TEN_DEGREE_TURNS, 3), "four shifts": (FOUR_SHIFTS, 8), "knocks": (KNOCKS, 2)}
+ACT = "ACT"
+ACT_TASK = "metaworld-window-open"
+ACT_FOLDER = Path("out/act")
+ACT_EPISODES = 100
+ACT_STEPS = 2500
+
+
+@dataclass(frozen=True)
+class Column:
+    sensor: str
+    moves: bool = True  # if not, the same episodes are played on the training view
+    frozen_image: bool = False
+    peer: type[SiftHomography | TruePose] | None = None
+
+
+COLUMNS = {
+    "home": Column(NO_REFERENCE, moves=False),
+    "rgbd": Column("rgbd"),
+    "urdf": Column("urdf"),
+    "rgb": Column("rgb"),
+    "none": Column(NO_REFERENCE),
+    "sift": Column("rgb", peer=SiftHomography),
+    "true_pose": Column("rgbd", peer=TruePose),
+    "frozen_image": Column(NO_REFERENCE, moves=False, frozen_image=True),
+}
+
+
+def measured_column(task: str, policy: Path, column: Column, reference: Path, first_seed: int) -> dict[str, Any]:
+    cv2.setNumThreads(1)
+    peer: dict[str, Any] = {"make_corrector": column.peer} if column.peer else {}
+    plan = [(row, shift, episodes) for row, (shifts, episodes) in ROWS.items() for shift in shifts]
+    runs = []
+    for seed, (row, shift, episodes) in enumerate(plan, first_seed):
+        result = evaluate_black_box(
+            task,
+            str(policy),
+            shift=shift if column.moves else "none",
+            episodes=episodes,
+            seed=seed,
+            settings={FROZEN_IMAGE: column.frozen_image},
+            reference=reference,
+            **peer,
+        )
+        lost = sum((episode.view_states or {}).get("lost", 0) for episode in result.episodes)
+        runs.append(
+            {
+                "row": row,
+                "shift": shift,
+                "seed": seed,
+                "successes": [int(episode.success) for episode in result.episodes],
+                "frames": sum(episode.steps for episode in result.episodes),
+                "lost_frames": lost,
+            }
+        )
+    return {"task": task, "policy_sha256": result.model_hash, "runs": runs}
+
+
+def _save_column(task: str, policy: Path, column: Column, reference: Path, out: Path) -> None:
+    text = json.dumps(measured_column(task, policy, column, reference, SEED))
+    write_atomically(out, text.replace('{"row"', '\n {"row"').encode() + b"\n")
+    print(f"Saved {out}", flush=True)
+
+
+def _trained_act(experiment: Experiment) -> Path:
+    file = ACT_FOLDER / "act.onnx"
+    episodes = ACT_FOLDER / "episodes"
+    if not episodes.exists():
+        experiment.run("collect", task=ACT_TASK, episodes=ACT_EPISODES, noise=0.05, out=episodes)
+    if not file.exists():
+        subprocess.run(["scripts/setup_lerobot"], check=True)
+        training = ["-m", "movie_lab.clones.act", str(episodes), str(file), f"--steps={ACT_STEPS}"]
+        subprocess.run([".venv/lerobot/bin/python", *training], check=True)
+    return file
+
+
+def metaworld(experiment: Experiment) -> None:
+    subjects = {task.removeprefix("metaworld-"): (task, file) for task, file in shipped_clones().items()}
+    jobs = []
+    for name, column in COLUMNS.items():
+        for subject in (*subjects, ACT):
+            out = experiment.results / name / f"{subject}.json"
+            if not out.exists():
+                task, policy = subjects.get(subject) or (ACT_TASK, _trained_act(experiment))
+                jobs.append(
+                    delayed(_save_column)(task, policy, column, reference_of(experiment, task, column.sensor), out)
+                )
+    Parallel(-1, batch_size=1)(jobs)
+
+
+SETS = (metaworld,)
