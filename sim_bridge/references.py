@@ -28,7 +28,7 @@ MOST_STEPS = 60  # before a frame is taken: long enough for the robot to have go
 def record_reference(
     task: str, seed: int = 0, observation: ObservationSpec | None = None, sensor: str = "rgb"
 ) -> Reference:
-    """One frame from each of some episodes. A task's shipped clone does its job in them, or else the robot moves at random."""
+    """One frame from each of some episodes, of the task's shipped clone at work or else of random moves."""
     with closing(make_env(task)) as env:
         env.observation_spec = observation or env.observation_spec
         robot = _robot(env, task, sensor)

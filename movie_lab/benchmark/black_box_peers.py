@@ -44,3 +44,11 @@ class TruePose(Corrector):
         super().__init__(reference)
         assert self._reprojector
         self._reprojector._tracker = _ToldPose(self._reprojector.fitter, env)
+
+
+class Unrepaired(Corrector):
+    """An ablation: the corrector without what it learns from footage of the robot at work."""
+
+    def __init__(self, reference: Reference, env: Simulation) -> None:
+        cell = reference.workcell and replace(reference.workcell, habits=None)
+        super().__init__(replace(reference, stills=None, workcell=cell))

@@ -3,18 +3,20 @@
 import json
 import subprocess
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import cv2
 from joblib import Parallel, delayed
 
-from movie_lab.benchmark.black_box_peers import SiftHomography, TruePose
+from movie_lab.benchmark.black_box_peers import SiftHomography, TruePose, Unrepaired
 from movie_lab.experiments.in_3d import reference_of
 from movie_lab.experiments.runner import Experiment
 from movie_lab.experiments.views import KNOCKS, TEN_DEGREE_TURNS
 from movie_ros.core.files import write_atomically
 from movie_ros.model.catalog import NO_REFERENCE, shipped_clones
+from movie_ros.view.corrector import Corrector
 from sim_bridge.black_box_evaluation import FROZEN_IMAGE, evaluate_black_box
 from sim_bridge.shifts import FOUR_SHIFTS
 
@@ -33,7 +35,8 @@ class Column:
     sensor: str
     moves: bool = True  # if not, the same episodes are played on the training view
     frozen_image: bool = False
-    peer: type[SiftHomography | TruePose] | None = None
+    peer: type[SiftHomography | Corrector] | None = None
+    rows: tuple[str, ...] = tuple(ROWS)
 
 
 COLUMNS = {
@@ -45,6 +48,8 @@ COLUMNS = {
     "sift": Column("rgb", peer=SiftHomography),
     "true_pose": Column("rgbd", peer=TruePose),
     "frozen_image": Column(NO_REFERENCE, moves=False, frozen_image=True),
+    "rgb_unrepaired": Column("rgb", peer=Unrepaired, rows=("turned",)),
+    "urdf_unrepaired": Column("urdf", peer=Unrepaired, rows=("four shifts",)),
 }
 
 
@@ -54,6 +59,8 @@ def measured_column(task: str, policy: Path, column: Column, reference: Path, fi
     plan = [(row, shift, episodes) for row, (shifts, episodes) in ROWS.items() for shift in shifts]
     runs = []
     for seed, (row, shift, episodes) in enumerate(plan, first_seed):
+        if row not in column.rows:
+            continue
         result = evaluate_black_box(
             task,
             str(policy),
@@ -98,6 +105,8 @@ def _trained_act(experiment: Experiment) -> Path:
 
 def metaworld(experiment: Experiment) -> None:
     subjects = {task.removeprefix("metaworld-"): (task, file) for task, file in shipped_clones().items()}
+    wanted = product(shipped_clones(), {column.sensor for column in COLUMNS.values()})
+    Parallel(-1, prefer="threads")(delayed(reference_of)(experiment, task, sensor) for task, sensor in wanted)
     jobs = []
     for name, column in COLUMNS.items():
         for subject in (*subjects, ACT):

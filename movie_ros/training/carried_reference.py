@@ -14,7 +14,7 @@ from movie_ros.view.reference import Reference, require_room, save_reference
 
 
 def reference_of_episodes(folder: Path, camera: str | None = None) -> Reference:
-    """At the size that they were recorded at, which may show more than the model sees. Stills would double a model's size."""
+    """At the recorded size, which may show more than the model sees. Stills would double the model's folder."""
     return replace(reference_of(open_footage([folder], Request(camera, lambda _: None))), stills=None)
 
 
