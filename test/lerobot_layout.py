@@ -42,7 +42,8 @@ def _write_video(path, frames):
     path.parent.mkdir(parents=True)
     height, width, _ = frames[0].shape
     with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", FPS, {"g": "2", "crf": "15"}, width=width, height=height)
+        layout = {"width": width, "height": height, "pix_fmt": "yuv444p"}
+        stream = container.add_stream("libx264", FPS, {"g": "2", "crf": "15"}, **layout)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())

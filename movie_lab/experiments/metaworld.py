@@ -1,4 +1,4 @@
-"""The corrector before frozen policies on Meta-World. A file holds one policy's runs in one column of the table."""
+"""The corrector before other people's policies. On Meta-World, a file holds one policy's runs in one column."""
 
 import json
 import subprocess
@@ -28,6 +28,7 @@ ACT_TASK = "metaworld-window-open"
 ACT_FOLDER = Path("out/act")
 ACT_EPISODES = 100
 ACT_STEPS = 2500
+SWAP_STARTS = 5
 
 
 @dataclass(frozen=True)
@@ -97,9 +98,7 @@ def _trained_act(experiment: Experiment) -> Path:
     if not episodes.exists():
         experiment.run("collect", task=ACT_TASK, episodes=ACT_EPISODES, noise=0.05, out=episodes)
     if not file.exists():
-        subprocess.run(["scripts/setup_lerobot"], check=True)
-        training = ["-m", "movie_lab.clones.act", str(episodes), str(file), f"--steps={ACT_STEPS}"]
-        subprocess.run([".venv/lerobot/bin/python", *training], check=True)
+        _run_with_lerobot("movie_lab.clones.act", episodes, file, f"--steps={ACT_STEPS}")
     return file
 
 
@@ -119,4 +118,19 @@ def metaworld(experiment: Experiment) -> None:
     Parallel(-1, batch_size=1)(jobs)
 
 
-SETS = (metaworld,)
+def adapters(experiment: Experiment) -> None:
+    _run_with_lerobot("movie_lab.benchmark.adapter_speed", experiment.results_file)
+
+
+def swaps(experiment: Experiment) -> None:
+    from movie_lab.benchmark.swap_time import time_swap  # needs ROS
+
+    experiment.results_file.write_text(json.dumps([time_swap(seed) for seed in range(SWAP_STARTS)]) + "\n")
+
+
+def _run_with_lerobot(module: str, *arguments: object) -> None:
+    subprocess.run(["scripts/setup_lerobot"], check=True)
+    subprocess.run([".venv/lerobot/bin/python", "-m", module, *map(str, arguments)], check=True)
+
+
+SETS = metaworld, adapters, swaps

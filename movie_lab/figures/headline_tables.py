@@ -3,8 +3,10 @@
 from statistics import mean
 
 from movie_lab.experiments.in_3d import PUSH
+from movie_lab.experiments.metaworld import ROWS
 from movie_lab.experiments.simulated import PAIR
 from movie_lab.experiments.views import KNOCKS, TRAVELS, TURNS
+from movie_lab.figures import own_policy_tables
 from movie_lab.figures.paper_tables import measured, retention, text
 from movie_lab.figures.pose_tables import pooled
 from movie_lab.figures.runs import load, read_figures
@@ -33,8 +35,27 @@ def controls_table() -> str:
 
 
 def headline_table() -> str:
-    rows = [_turned_row(), _knocked_in_3d_row(), _footage_row(), _knock_row(), _four_shifts_row(), _own_episodes_row()]
+    rows = [
+        _own_policy_row(),
+        _turned_row(),
+        _knocked_in_3d_row(),
+        _footage_row(),
+        _knock_row(),
+        _four_shifts_row(),
+        _own_episodes_row(),
+    ]
     return markdown_table(["What happens", "Doing nothing", "With movie_ros"], rows)
+
+
+def _own_policy_row() -> list[str]:
+    def kept(column: str) -> str:
+        return ", ".join(own_policy_tables.retention(column, own_policy_tables.CLONES, row) + "%" for row in ROWS)
+
+    return [
+        "What five **ordinary policies on Meta-World** keep after turns, MoVie's four shifts, and knocks",
+        kept("none"),
+        f"{kept('rgbd')} with depth and the URDF. URDF alone: {kept('urdf')}. Pictures alone: {kept('rgb')}",
+    ]
 
 
 def _turned_row() -> list[str]:

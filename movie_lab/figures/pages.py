@@ -7,6 +7,7 @@ from pathlib import Path
 from movie_lab.figures import (
     appearance_tables,
     headline_tables,
+    own_policy_tables,
     paper_tables,
     pose_tables,
     success_tables,
@@ -16,7 +17,16 @@ from movie_lab.figures import (
 from movie_lab.figures.runs import ROOT
 
 BLOCK = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
-MODULES = appearance_tables, headline_tables, paper_tables, pose_tables, success_tables, timing_tables, view_tables
+MODULES = (
+    appearance_tables,
+    headline_tables,
+    own_policy_tables,
+    paper_tables,
+    pose_tables,
+    success_tables,
+    timing_tables,
+    view_tables,
+)
 TABLES: dict[str, Callable[[], str]] = {
     **{
         name.removesuffix("_table"): function

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from movie_lab.teachers.recipes import RECIPES, teacher_of, teaching
+from movie_lab.teachers.recipes import METAWORLD, RECIPES, teacher_of, teaching
+from movie_ros.core.errors import ConfigError
 from movie_ros.core.limits import require_memory
 from movie_ros.core.progress import Show
 from movie_ros.core.settings import overridden
@@ -36,6 +37,8 @@ def train_from_teacher(
     show: Show,
 ) -> str:
     """Returns the score in words."""
+    if task in RECIPES and RECIPES[task].teacher == METAWORLD:
+        raise ConfigError(f"{task} has no fast recipe. Record its expert with `collect`, and train with --data.")
     inputs = [teacher_file, *(model_files(start_from) if start_from else ())]
     with training_job(out, inputs, seed=seed, device=device, overwrite=overwrite, show=show) as job:
         with closing(make_env(task)) as simulation:

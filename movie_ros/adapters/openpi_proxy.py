@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from http import HTTPStatus
+from typing import Any
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, InvalidURI, WebSocketException
 from websockets.frames import EXTERNAL_CLOSE_CODES, CloseCode
@@ -20,6 +21,8 @@ from movie_ros.core.errors import ConfigError, MovieRosError, headline
 LOOPBACK = "127.0.0.1"
 HEALTH_PATH = "/healthz"
 FIRST_APPLICATION_CODE = 3000
+# No pings, since a policy's first answer may take minutes to compile.
+LINK: dict[str, Any] = {"compression": None, "ping_interval": None}
 
 
 class Proxy:
@@ -39,17 +42,16 @@ class Proxy:
         self._server_url = server_url
         self._max_bytes = max_bytes
         self._new_corrector = new_corrector
-        self._upstreams: dict[ServerConnection, ClientConnection] = {}
+        self._upstreams: dict[ServerConnection, tuple[ClientConnection, ExitStack]] = {}
         try:
             self.server: Server = serve(
                 self._relay,
                 LOOPBACK,
                 port,
                 origins=[None],  # a web page in the operator's browser can reach loopback too
-                compression=None,
                 max_size=max_bytes,
-                ping_interval=None,  # a policy's first answer may take minutes to compile
                 process_response=self._answer_handshake,
+                **LINK,
             )
         except OSError as error:
             raise ConfigError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from None
@@ -60,26 +62,25 @@ class Proxy:
         health_check = request.path == HEALTH_PATH
         if response.status_code != HTTPStatus.SWITCHING_PROTOCOLS and not health_check:
             return None
+        credentials = [("Authorization", value) for value in request.headers.get_all("Authorization")]
+        closing = ExitStack()
         try:
-            upstream = connect(
-                self._server_url,
-                additional_headers=[("Authorization", value) for value in request.headers.get_all("Authorization")],
-                compression=None,
-                max_size=self._max_bytes,
-                ping_interval=None,
+            upstream = closing.enter_context(
+                connect(self._server_url, additional_headers=credentials, max_size=self._max_bytes, **LINK)
             )
         except (OSError, WebSocketException) as error:
             log.warning("The policy server cannot be reached: %s.", headline(error))
             status = error.response.status_code if isinstance(error, InvalidStatus) else HTTPStatus.BAD_GATEWAY
             return client.respond(status, "The policy server did not accept the connection.\n")
         if health_check:
-            upstream.close()
+            closing.close()
             return client.respond(HTTPStatus.OK, "OK\n")
-        self._upstreams[client] = upstream
+        self._upstreams[client] = upstream, closing
         return None
 
     def _relay(self, client: ServerConnection) -> None:
-        with self._upstreams.pop(client) as upstream:
+        upstream, closing = self._upstreams.pop(client)
+        with closing:
             corrector = self._new_corrector()
             threading.Thread(target=_pump, args=(upstream, client, lambda answer: answer), daemon=True).start()
             try:

@@ -23,7 +23,6 @@ CAMERA = "corner4"  # where LeRobot puts its camera too
 HAND_START_M = np.array([0.0, 0.6, 0.2])
 JOINTS = 9  # the arm's seven and the two fingers
 ARM_MESHES = Path(metaworld.__file__).parent / "assets" / "objects" / "meshes" / "xyz_base"
-SPAN_M = 0.1
 
 
 class SawyerScene(Scene):
@@ -62,32 +61,15 @@ class SawyerScene(Scene):
         self.rig = _rig(env.model.camera(CAMERA))
         super().__init__(env.model, env.data, CAMERA)
 
-    def teacher_state(self) -> Vector:
+    def scene_state(self) -> Vector:
         """Meta-World's own observation, which its experts read."""
         return np.asarray(self._observation, np.float32)
-
-    def scene_state(self) -> Vector:
-        hand_m = self._env.get_endeff_pos()
-        offsets_m = [hand_m - HAND_START_M, self._env._get_pos_objects()[:3] - hand_m, self._env._target_pos - hand_m]
-        return np.concatenate(offsets_m, dtype=np.float32) / np.float32(SPAN_M)
 
     def urdf(self) -> str:
         return urdf_of(self.model, "right_arm_base_link", ARM_MESHES)
 
     def joints(self) -> dict[str, float]:
         return {self.model.joint(index).name: float(self.data.qpos[index]) for index in range(JOINTS)}
-
-    def snapshot(self) -> Vector:
-        return np.concatenate(self._placed(), axis=None, dtype=np.float32)
-
-    def restore(self, snapshot: Vector) -> None:
-        arrays = self._placed()
-        for array, values in zip(arrays, np.split(snapshot, np.cumsum([one.size for one in arrays])), strict=False):
-            array[:] = values.reshape(array.shape)
-        mujoco.mj_kinematics(self.model, self.data)
-
-    def _placed(self) -> list[NDArray[np.float64]]:
-        return [self._env._target_pos, self.model.body_pos, self.model.site_pos, self.data.qpos]
 
     def _start(self, rng: np.random.Generator) -> None:
         self._env.np_random = rng

@@ -116,7 +116,7 @@ def test_a_picture_that_is_missing_or_lost_goes_on_or_raises(pictures, proxy):
     ("request_", "words"),
     [
         ({DROID: padded(FRONT)}, r"Traceback: KeyError\('prompt'\)"),
-        ({DROID: padded(FRONT) / 255}, "movie_ros: .* Send uint8"),
+        ({DROID: padded(FRONT) / np.float32(255)}, "movie_ros: .* Send uint8"),
         ({DROID: FRONT[:224, :224]}, "movie_ros: .* no black bars"),
         ({DROID: "front.png"}, "movie_ros: .* not a NumPy array"),
     ],

@@ -8,21 +8,23 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from movie_lab.benchmark.black_box_peers import Unrepaired
 from movie_lab.clones.convolutional import cloned, examples_of
 from movie_lab.clones.exporting import export_policy
 from movie_lab.teachers.collecting import teacher_policy
+from movie_ros import Corrector
 from movie_ros.model.catalog import shipped_clones
 from movie_ros.recording.episodes import record
 from movie_ros.recording.urdf import arm_of
 from movie_ros.view.geometry import Lens
-from movie_ros.view.reference import save_reference
+from movie_ros.view.reference import load_reference, save_reference
 from movie_ros.view.spatial.pinhole import Camera
 from movie_ros.view.spatial.surveying import arm_mask
 from sim_bridge import evaluate
 from sim_bridge.references import record_reference
 from sim_bridge.shifts import SHIFTS, parse_shift
 from sim_bridge.tasks import TASKS, is_installed, make_env
-from support import run_command
+from support import assert_refused, run_command
 
 METAWORLD = [task for task in TASKS if task.startswith("metaworld")]
 pytestmark = pytest.mark.skipif(not is_installed(METAWORLD[0]), reason="needs the [metaworld] extra")
@@ -110,3 +112,28 @@ def test_a_clone_is_trained_into_a_file_that_eval_takes(tmp_path):
     export_policy(cloned(examples_of(task, 1, 0), 20, 0), 112, 4, tmp_path / "clone.onnx")
     result = evaluate(task, policy=tmp_path / "clone.onnx", episodes=1)
     assert (result.complete, result.settings["policy"]) == (True, "clone.onnx")
+
+
+@pytest.mark.slow
+def test_without_depth_a_tall_box_is_stood_up_by_what_the_footage_shows(tmp_path):
+    task = "metaworld-button-press"
+    save_reference(record_reference(task, sensor="urdf"), tmp_path / "home")
+    home = load_reference(tmp_path / "home")
+    with closing(make_env(task)) as env:
+        env.reset(100)
+        truth = env.frame()
+        env.shift = parse_shift("novel")
+        env.move_camera_on()
+        shot = env.shot((224, 224), with_depth=False)
+
+    def overlap(corrector):
+        """Of the box's yellow face."""
+        picture = corrector.correct(shot.picture, None, shot.joints).frame
+        ours, true = (one[..., 1].astype(int) - one[..., 2] > 60 for one in (picture, truth))
+        return (ours & true).sum() / (ours | true).sum()
+
+    assert overlap(Corrector(home)) > 0.7 > 0.5 > overlap(Unrepaired(home, env))
+
+
+def test_the_fast_recipe_names_the_way_that_works(tmp_path):
+    assert_refused(run_command("train", "--task", METAWORLD[0], "--out", tmp_path / "model"), "collect", "--data")

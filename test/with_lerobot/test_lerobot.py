@@ -18,7 +18,8 @@ import numpy as np
 import pytest
 import yaml
 
-pytest.importorskip("lerobot")
+if Path(sys.prefix).name != "lerobot":  # where it must not be missing
+    pytest.importorskip("lerobot")
 
 import draccus
 import torch
@@ -45,6 +46,7 @@ ROOT = Path(__file__).parents[2]
 FRONT, SIDE = (takes(1, scene=scene, seed=1)[0] for scene in range(2))
 KNOCKED = seen_after(FRONT, 6, -4, 25)[0]
 COVERED = np.full_like(FRONT, 9)
+STEPS = 16
 FILM_AN_ARM = """
 import sys
 import numpy as np
@@ -164,7 +166,8 @@ def preprocessor_with(step_config, folder, state_size=2, size=(240, 320)):
         "observation.images.front": PolicyFeature(FeatureType.VISUAL, (3, *size)),
         "observation.state": PolicyFeature(FeatureType.STATE, (state_size,)),
     }
-    config = ACTConfig(features, output_features={"action": PolicyFeature(FeatureType.ACTION, (2,))}, device="cpu")
+    outputs = {"action": PolicyFeature(FeatureType.ACTION, (2,))}
+    config = ACTConfig(input_features=features, output_features=outputs, device="cpu")
     plain, after = make_pre_post_processors(config)
     plain.save_pretrained(folder)
     after.save_pretrained(folder)
@@ -237,12 +240,14 @@ def dataset(tmp_path_factory):
     }
     writer = LeRobotDataset.create("lab/pick", 10, features, root)
     for episode in range(6):
-        for step, (front, side) in enumerate(zip(takes(8, 0, seed=episode), takes(8, 1, seed=episode), strict=True)):
-            front[110:130, 20 + 30 * step :][:, :20] = 255  # something that tells the frames apart
+        for step, (front, side) in enumerate(
+            zip(takes(STEPS, 0, seed=episode), takes(STEPS, 1, seed=episode), strict=True)
+        ):
+            front[110:130, 20 + 15 * step :][:, :20] = 255  # something that tells the frames apart
             views = {
                 "front": seen_after(front, 6, -4, 25)[0] if episode in (3, 4) else front,
                 "side": seen_after(side, -5)[0] if episode == 4 else side,
-                "wrist": seen_after(takes(1, 2)[0], 2 * step, roll_deg=9 * step + episode, zoom=1.5)[0],
+                "wrist": seen_after(takes(1, 2)[0], step, roll_deg=5 * step + episode, zoom=1.5)[0],
             }
             state = np.array([10 * step, -episode], np.float32)
             images = {f"observation.images.{name}": view for name, view in views.items()}
@@ -272,23 +277,23 @@ def test_a_dataset_gives_references_a_report_and_a_copy_that_lerobot_loads(datas
     said = movie_ros("correct", dataset, *options)
     assert "front: at home in episodes 0-2, 5; moved in episodes 3-4." in said
     assert "side: at home in episodes 0-3, 5; moved in episode 4." in said
-    assert len(json.loads((tmp_path / "moves.json").read_text())["frames"]) == 2 * 6 * 8
+    assert len(json.loads((tmp_path / "moves.json").read_text())["frames"]) == 2 * 6 * STEPS
     assert cv2.imread(str(tmp_path / "moves.png")).std() > 0
     assert checksums(dataset) == before
     after = checksums(tmp_path / "copy")
     assert {file.parts[-3] for file in before if after[file] != before[file]} == {"data", "observation.images.front"}
 
     original, copy = (LeRobotDataset("lab/pick", root) for root in (dataset, tmp_path / "copy"))
-    assert len(copy) == len(original) == 48
-    for index in range(48):
+    assert len(copy) == len(original) == 6 * STEPS
+    for index in range(6 * STEPS):
         row = copy[index]
         assert torch.equal(row["action"], original[index]["action"])
         for name in ("front", "side"):
             key = f"observation.images.{name}"
-            ours, at_home = ((255 * one[key]).permute(1, 2, 0).numpy() for one in (row, original[index % 8]))
+            ours, at_home = ((255 * one[key]).permute(1, 2, 0).numpy() for one in (row, original[index % STEPS]))
             assert middle_distance(ours, at_home) < 8
-        if index % 8 in (3, 4, 5):
-            assert row["observation.images.front"][:, 115:125, 25 + 30 * (index % 8) :][..., :10].min() > 0.85
+        if index % STEPS in (6, 8, 10):
+            assert row["observation.images.front"][:, 115:125, 25 + 15 * (index % STEPS) :][..., :10].min() > 0.85
 
 
 def test_a_dataset_trains_a_model(dataset, tmp_path):
@@ -299,7 +304,7 @@ def test_a_dataset_trains_a_model(dataset, tmp_path):
     config = load_model(tmp_path / "model").config
     assert "each episode is taken to end in success" in said
     assert [(axis.name, axis.low, axis.high) for axis in config.action.axes] == [
-        ("pan.pos", 1, 71),
+        ("pan.pos", 1, 151),
         ("lift.pos", -4, 1),
     ]
     assert (config.action.period_s, config.observation.state_names) == (0.1, ["pan.pos", "lift.pos"])
