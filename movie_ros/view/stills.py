@@ -37,7 +37,7 @@ class Continuation:
         """Draws into `picture` where `unseen` is 1. Only what reaches into sight is drawn, so no object is invented."""
         size = size_of(self._stills[0])
         small = cv2.resize(picture, size, interpolation=cv2.INTER_NEAREST)
-        hole = cv2.resize(unseen, size, interpolation=cv2.INTER_NEAREST)
+        hole = np.asarray(cv2.resize(unseen, size, interpolation=cv2.INTER_NEAREST), np.uint8)
         best = self._most_alike(resized(np.asarray(small, np.uint8), self._thumbnail_size), hole)
         if best is None:
             return

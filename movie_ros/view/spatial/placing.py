@@ -71,7 +71,7 @@ class _Rays:
         """(ways, pixels), for (ways, 1) gaps under the thing and heights of it."""
         side_m = (self._above_m - lifts_m) / self._foot_dips[which]
         top_m = (self._above_m - lifts_m - heights_m) / self._dips[which]
-        return np.maximum(np.maximum(side_m, top_m) / self._along[which], NEAREST_M)
+        return np.asarray(np.maximum(np.maximum(side_m, top_m) / self._along[which], NEAREST_M))
 
     def points_m(self, depths_m: Floats, which: slice) -> Floats:
         """(3, ways * pixels)."""
@@ -109,7 +109,7 @@ class Placing:
         for one in kept:
             unexplained &= ~grown(drawn(camera, one.surface_m, POINTS_APART_M) > 0, 1)
         self._clear = [replace(one, frames_left=one.frames_left - 1) for one in kept]
-        touched = []
+        touched: list[_Placed] = []
         for shown in parts_of(unexplained, ~behind_arm):
             touching = arm_seen[grown(shown, TOUCHING_PX)]
             arm_depth_m = 1 / float(np.median(touching[touching > 0])) if touching.any() else None
