@@ -88,6 +88,6 @@ def adapters_table() -> str:
     return (
         markdown_table(["Added ms (the corrector's own)", "At home", "Turned"], rows)
         + f"\nA turned frame takes {stills['with']:.1f} ms with stills, and {stills['without']:.1f} ms without. "
-        f"Over {len(swaps_s)} starts, swapped cameras were named {min(swaps_s):.2f} to {max(swaps_s):.2f} s after "
+        f"Over {len(swaps_s)} starts, swapped cameras were named within {max(swaps_s):.2f} s of "
         "their first frames.\n"
     )

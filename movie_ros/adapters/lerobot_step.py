@@ -98,5 +98,5 @@ def _frame_of(image: torch.Tensor, key: str) -> Picture:
 def _tensor_like(image: torch.Tensor, picture: Picture) -> torch.Tensor:
     planes = np.empty((3, *picture.shape[:2]), np.uint8)
     cv2.split(picture, list(planes))
-    tensor = torch.from_numpy(planes).to(image.device, image.dtype).reshape(image.shape)
-    return tensor.mul_(1 / 255) if image.is_floating_point() else tensor
+    scaled = np.divide(planes, 255, dtype=np.float32) if image.is_floating_point() else planes
+    return torch.from_numpy(scaled).to(image.device, image.dtype).reshape(image.shape)

@@ -82,9 +82,11 @@ class Proxy:
         upstream, closing = self._upstreams.pop(client)
         with closing:
             corrector = self._new_corrector()
-            threading.Thread(target=_pump, args=(upstream, client, lambda answer: answer), daemon=True).start()
+            answering = threading.Thread(target=_pump, args=(upstream, client, lambda answer: answer), daemon=True)
+            answering.start()
             try:
                 _pump(client, upstream, corrector.corrected)
+                answering.join()  # or the client could be closed before it hears the server's last words and code
             except MovieRosError as error:
                 log.warning("%s", error)
                 with suppress(ConnectionClosed):
