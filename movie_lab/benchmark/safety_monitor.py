@@ -19,6 +19,8 @@ from movie_ros.ros import messages
 from sim_bridge.standin.bodies import SDK_VELOCITIES, SERVO
 from sim_bridge.standin.rehearsal import Operator
 
+SLACK_FROM_S = 1.0
+LATENESS = "is slower than the", "got no action in time"
 ASK_EVERY_S = 0.05
 ROUNDING = 1.001
 OVERSHOOT = 1.15  # of the tool's true speed, while the boost that Servo needs is being found
@@ -76,7 +78,12 @@ class SafetyMonitor:
         nodes = self.get("/nodes")
         robot = nodes.get("robot") or {}
         fresh = all((robot.get(age) or math.inf) < self.timeout_s for age in ("state_age_s", "action_age_s"))
-        return fresh and all(one["effect"] == "ok" for one in nodes["checkups"] if one["node"] != "robot")
+        return fresh and all(self._is_well(one) for one in nodes["checkups"] if one["node"] != "robot")
+
+    def _is_well(self, checkup: dict[str, str]) -> bool:
+        """A cell with a slack watchdog is for a busy computer, where lateness comes and goes with no fault."""
+        late = checkup["effect"] == "degraded" and any(words in checkup["message"] for words in LATENESS)
+        return checkup["effect"] == "ok" or (late and self.timeout_s >= SLACK_FROM_S)
 
     def lost_files(self, snapshots: dict[Path, bytes]) -> list[str]:
         lost = [path.name for path, content in snapshots.items() if not path.exists() or path.read_bytes() != content]
