@@ -112,7 +112,8 @@ def image_server(pictures):
 
 def cameras_of(port, home, names=("front",), on_lost="pass", color_mode="rgb"):
     """From a robot's option, as it is typed."""
-    wrapped = f"type: zmq, server_address: 127.0.0.1, port: {port}, width: 320, height: 240, fps: 30"
+    # LeRobot closes the socket 2 s after it asks its reader to stop. ZeroMQ aborts if the reader still waits on it.
+    wrapped = f"type: zmq, server_address: 127.0.0.1, port: {port}, width: 320, height: 240, fps: 30, timeout_ms: 500"
     entries = (
         f"{name}: {{type: corrected, reference: {home / name}, on_lost: {on_lost}, "
         f"camera: {{{wrapped}, camera_name: {name}, color_mode: {color_mode}}}}}"
@@ -139,6 +140,7 @@ def test_a_camera_is_corrected_and_a_stale_frame_raises_as_ever(home, caplog):
             pictures.clear()
             with pytest.raises(TimeoutError, match="too old"):
                 until(lambda: camera.read_latest(max_age_ms=200) is None)
+            pictures["front"] = FRONT
         assert not camera.is_connected
 
 
