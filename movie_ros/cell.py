@@ -14,6 +14,8 @@ from movie_ros.core.paths import absolute_path, user_path
 from movie_ros.core.settings import Section, SpecType
 from movie_ros.core.specs import ActionSpec, ObservationSpec
 from movie_ros.robots.arm import require_arm_model
+from movie_ros.robots.chain import read_chain
+from movie_ros.robots.described_arm import require_described_model
 from movie_ros.robots.joints import require_joint_model
 from movie_ros.robots.settings import ArmSettings, GamepadSettings, JointSettings, SafetySettings
 from movie_ros.robots.shadow import require_known_keys
@@ -41,6 +43,8 @@ class Cell(Section):
     def require_model(self, observation: ObservationSpec, action: ActionSpec) -> None:
         if self.arm:
             require_arm_model(self.arm, observation, action)
+        if self.arm and self.arm.urdf:
+            require_described_model(read_chain(self.arm), observation)
         if self.joints:
             require_joint_model(self.joints, action)
 
@@ -113,10 +117,13 @@ def located(camera: Source, folder: Path) -> Source:
 
 
 def read_cell(file: str | Path, camera_source: str = "") -> Cell:
-    """A video named in the file is found from the file's folder."""
+    """A video or a URDF named in the file is found from the file's folder."""
     if not file:
         raise ConfigError("Name the cell's YAML file, as in cell:=my_cell.yaml. Examples are in examples/cells/.")
     path = user_path(file)
     cell = read_yaml(path, Cell, formats.CELL, "Examples are in examples/cells/.")
     camera = cell.camera.model_copy(update={"source": camera_source or cell.camera.source})
-    return cell.model_copy(update={"camera": located(camera, Path() if camera_source else path.parent)})
+    arm = cell.arm
+    if arm and arm.urdf:
+        arm = arm.model_copy(update={"urdf": str(absolute_path(path.parent / user_path(arm.urdf)))})
+    return cell.model_copy(update={"camera": located(camera, Path() if camera_source else path.parent), "arm": arm})

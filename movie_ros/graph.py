@@ -104,6 +104,12 @@ def build(launch_file: str, raw: Mapping[str, object]) -> Graph:
     return Graph(arguments, nodes, domain.environment, domain)
 
 
+def private_graph(nodes: list[NodeSpec]) -> Graph:
+    """Of nodes that no launch file starts, in a ROS domain of their own."""
+    domain = Domain("private")
+    return Graph(CommonArguments.model_validate({}), nodes, domain.environment, domain)
+
+
 def named_files(launch_file: str, raw: Mapping[str, object]) -> list[Path]:
     """All that this launch reads or writes, for a command that has outputs of its own beside it."""
     arguments = _arguments(launch_file, raw)

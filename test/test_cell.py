@@ -15,7 +15,7 @@ def edited(tmp_path, old, new, example=ARM):
     return tmp_path / "cell.yaml"
 
 
-@pytest.mark.parametrize("example", [ARM, HAND])
+@pytest.mark.parametrize("example", [ARM, HAND, EXAMPLES / "cells/ur5e.yaml"])
 def test_the_examples_commented_defaults_are_the_real_ones(example, tmp_path):
     (tmp_path / "all.yaml").write_text(re.sub(r"# (?!crop|map)(\w+: )", r"\1", example.read_text()))
     assert read_cell(tmp_path / "all.yaml") == read_cell(example)

@@ -26,7 +26,7 @@ arm:
   # lag_s: 0.07           # from a command to the motion, unless more is measured
   # tool_m: [0, 0, 0.172] # from the flange to the tool's point
   # gripper: false
-  # make: xarm7           # the only arm whose kinematics are known
+  # make: xarm7           # for any other arm, or to turn the tool, see ur5e.yaml
   # servo_node: /servo_server
   # frame_id: link_base
   # max_boost: 5          # Servo gives only a part of the speed that it is sent. A twist is raised by at most this factor

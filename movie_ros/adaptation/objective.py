@@ -16,9 +16,9 @@ from torch import Tensor
 from movie_ros.adaptation.buffer import Batch
 from movie_ros.adaptation.settings import LiveSettings
 from movie_ros.core.errors import ConfigError
-from movie_ros.model.backbones import WorldModel
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.preparation import Preparation
+from movie_ros.model.world import WorldModel
 
 # Without a preparation, good eyes are taken to mispredict by this part of the motion that they see.
 USUAL_ERROR_PER_MOTION = 0.2

@@ -4,16 +4,19 @@ import copy
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from movie_ros.control.encoding import StackEncoder, blank_stack, eager_encoder, graph_encoder, onnx_encoder
 from movie_ros.core.environment import Frame, Vector
 from movie_ros.core.errors import ConfigError, WeightsError, headline
 from movie_ros.core.frames import FrameStack
+from movie_ros.model.config import on_a_table
 from movie_ros.model.eyes import LAYOUTS, Eyes
 from movie_ros.model.folder import Model
 from movie_ros.model.layers import to_frames
 from movie_ros.model.weights import EyesCache, Header, Packet
 from movie_ros.planning.planner import Planner
+from movie_ros.robots.keep_out import zones_of
 from movie_ros.runtimes.recorded_graph import disagreement
 
 COMPILED_LAYOUTS = ("affine2", "homography")  # the slow ones in common use; each adds to the start-up
@@ -25,7 +28,9 @@ class Controller:
 
     def __init__(self, model: Model, *, device: str = "auto", backend: str = "auto", seed: int = 0) -> None:
         config = model.config
-        self._planner = Planner(model.world, config, device, backend)
+        self.avoids_zones = on_a_table(config.observation, config.action) and config.planner.iterations > 0
+        self._zones_m = np.zeros((0, 3))
+        self._planner = Planner(model.world, config, device, backend, avoids_zones=self.avoids_zones)
         self.device = self._planner.device
         self.backend = self._planner.backend
         self.precision = config.planner.precision
@@ -46,6 +51,14 @@ class Controller:
         """Of the weights in use; 0 is the model as trained."""
         return self._applied.version if self._applied else 0
 
+    @property
+    def needs_state(self) -> bool:
+        return self._observation.state_is_input or bool(self.avoids_zones and len(self._zones_m))
+
+    def keep_out(self, zones_m: ArrayLike) -> None:
+        """Plan round these from now on: x, y and radius of each, in the arm's base frame. It needs `avoids_zones`."""
+        self._zones_m = zones_of(np.ravel(zones_m).tolist())
+
     def act(self, stamp_ns: int, frame: Frame, state: Vector | None = None) -> Vector | None:
         """The action in [-1, 1] for a uint8 RGB frame, or `None` to stop: the model's output was not finite.
 
@@ -54,12 +67,15 @@ class Controller:
         spec = self._observation
         if frame.shape != spec.frame_shape or frame.dtype != np.uint8:
             raise ConfigError(f"The model needs uint8 frames of {spec.frame_shape}, not {frame.dtype} {frame.shape}.")
-        if spec.state_is_input and (state is None or state.shape != (len(spec.state),)):
+        if self.needs_state and (state is None or state.shape != (len(spec.state),)):
             raise ConfigError(f"The model needs the robot's state: {', '.join(spec.state_names)}.")
         if stamp_ns != self._stack.stamp_ns:
             if self._stack.push(stamp_ns, frame):
                 self._planner.reset(self._seed << 32 | self._boundaries)
                 self._boundaries += 1
+            self._planner.zones_m[:] = 0
+            if state is not None and self.avoids_zones and len(self._zones_m):
+                self._planner.zones_m[: len(self._zones_m)] = self._zones_m - [*state[:2], 0]
             self._action = self._planner.plan(self._latent(self._stack.stacked(), state))
         return self._action
 

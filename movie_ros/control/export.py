@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from movie_ros.control.encoding import blank_stack
 from movie_ros.core.files import write_together
-from movie_ros.model.backbones import WorldModel
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model
 from movie_ros.model.weights import EyesCache, Packet
+from movie_ros.model.world import WorldModel
 from movie_ros.planning.mppi import Mppi, input_shapes
 from movie_ros.runtimes.onnx import Arrays, require_onnx, traced
 from movie_ros.runtimes.quick_elus import with_quick_elus

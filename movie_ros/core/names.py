@@ -17,3 +17,4 @@ MAX_GPU_MEMORY_MB = 1 << 20
 MAX_STEPS = 10**9
 MAX_QUOTA_MB = 10**9
 MAX_SEED = 2**31 - 1
+MAX_ZONES = 4  # that a tool keeps out of

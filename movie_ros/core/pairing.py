@@ -65,6 +65,15 @@ class Timeline:
         """The last value, if it is no more than half a period older than `since_ns`."""
         return self._values[-1] if self.reaches(since_ns - self._period_ns // 2) else None
 
+    def to_plan_from(self, frame_stamp_ns: int, delay_steps: int) -> Vector | None:
+        """The state for a frame. A real camera is late and the joints are not.
+
+        A hand that is fed a state as old as its frame overshoots. A model whose delay is longer than the usual step
+        has measured it from its frames, and so needs the state of their time.
+        """
+        at_frame = self.nearest(frame_stamp_ns) if delay_steps > 1 else None
+        return self.newest(frame_stamp_ns) if at_frame is None else at_frame
+
     def mean(self, start_ns: int, end_ns: int) -> Vector | None:
         """Time-weighted, or `None` if no recent value was in force at the start."""
         first = bisect_right(self._stamps_ns, start_ns) - 1

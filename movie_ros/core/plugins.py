@@ -15,11 +15,21 @@ def is_import_path(task: str) -> bool:
     return ":" in task
 
 
-def load_plugin(kind: str, name: str) -> type:
+def split_arguments(task: str) -> tuple[str, str]:
+    """`module:name:key=value,key=value` as the environment's name and its arguments."""
+    module, _, rest = task.partition(":")
+    name, _, arguments = rest.partition(":")
+    return f"{module}:{name}", arguments
+
+
+def resolve_plugin(kind: str, name: str) -> object:
     try:
-        found = pkgutil.resolve_name(name)
+        return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise ConfigError(f"Cannot load {kind} {name!r}: {error}. Its module must be on PYTHONPATH.") from None
-    if not isinstance(found, type):
+
+
+def load_plugin(kind: str, name: str) -> type:
+    if not isinstance(found := resolve_plugin(kind, name), type):
         raise ConfigError(f"The {kind} {name!r} must be a class.")
     return found

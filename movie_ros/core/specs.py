@@ -73,7 +73,7 @@ class ActionSpec(Spec):
     stop: Literal["zero", "hold"]
     # Whole periods that usually pass between a frame and the effect of its action.
     delay_steps: int = Field(default=0, ge=0, le=64)
-    # The robot's speed and acceleration caps, as Euclidean norms of the action in [-1, 1].
+    # The robot's speed and acceleration caps, as Euclidean norms of the `capped` axes in [-1, 1].
     max_norm: PositiveFloat | None = None
     max_change_per_step: PositiveFloat | None = None
 
@@ -93,6 +93,12 @@ class ActionSpec(Spec):
     @property
     def size(self) -> int:
         return len(self.axes)
+
+    @property
+    def capped(self) -> list[bool]:
+        """Which axes the caps cover: a tool's linear velocity, if the action has one, and otherwise all."""
+        linear = [axis.name.startswith("tcp_v") for axis in self.axes]
+        return linear if any(linear) else [True] * self.size
 
     def in_units(self, action: ArrayLike) -> NDArray[np.float64]:
         """(..., axes) in [-1, 1] to each axis's own unit."""

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from movie_ros.core import formats
 from movie_ros.core.environment import Environment
 from movie_ros.core.errors import ConfigError, ModelError, look_up
 from movie_ros.core.files import Paths, claimed, read_description, require_distinct, require_writable
 from movie_ros.core.paths import absolute_path, user_path
-from movie_ros.core.plugins import is_plugin
+from movie_ros.core.plugins import is_import_path, is_plugin, split_arguments
+from movie_ros.core.specs import ActionSpec, ObservationSpec
 from movie_ros.model.config import ModelConfig
 from movie_ros.view.reference import reference_files
 
@@ -112,16 +115,35 @@ def claimed_for_model(folder: Path, overwrite: bool, inputs: Paths = ()) -> Iter
 
 def fit_environment(env: Environment, task: str, config: ModelConfig, folder: Path) -> None:
     """Have `env` give the model's image size and state channels. Refuses a model for another task or robot."""
-    path = folder / CONFIG_FILE
-    if config.task != task:
-        raise ModelError(f"{path}: task is {config.task!r}, but the task to run is {task!r}.")
-    for channel in config.observation.state:
+    require_fit(env, task, config.task, config.observation, config.action, folder / CONFIG_FILE)
+    env.observation_spec = config.observation
+
+
+def _same_task(trained_on: str, task: str) -> bool:
+    """A user's environment may be given other arguments, and their episodes may call it what they like."""
+    if not is_import_path(task):
+        return trained_on == task
+    return not is_import_path(trained_on) or split_arguments(trained_on)[0] == split_arguments(task)[0]
+
+
+def require_fit(
+    env: Environment, task: str, trained_on: str, observation: ObservationSpec, action: ActionSpec, path: Path
+) -> None:
+    """A user's environment has no names or units of its own, so any will do for the same numbers in the same order."""
+    if not _same_task(trained_on, task):
+        raise ModelError(f"{path}: task is {trained_on!r}, but the task to run is {task!r}.")
+    if is_import_path(task):
+        if len(observation.state) == len(env.observation_spec.state):
+            observation = env.observation_spec
+        ours, theirs = ([(axis.low, axis.high) for axis in spec.axes] for spec in (action, env.action_spec))
+        if len(ours) == len(theirs) and np.allclose(ours, theirs):
+            action = action.model_copy(update={"axes": env.action_spec.axes})
+    for channel in observation.state:
         if channel not in env.observation_spec.state:
             sensed = ", ".join(f"{one.name} ({one.unit})" for one in env.observation_spec.state) or "nothing"
             raise ModelError(
                 f"{path}: observation.state has {channel.name} ({channel.unit}), but {task} senses {sensed}."
             )
     for field in ("axes", "period_s", "stop"):
-        if (found := getattr(config.action, field)) != (needed := getattr(env.action_spec, field)):
+        if (found := getattr(action, field)) != (needed := getattr(env.action_spec, field)):
             raise ModelError(f"{path}: action.{field} is {found!r}, but {task} has {needed!r}.")
-    env.observation_spec = config.observation

@@ -11,6 +11,7 @@ from movie_ros.core.specs import ActionSpec, ObservationSpec, Spec
 
 SIMPLEX_SIZE = 8
 MAX_LAYERS = 32
+MAX_THINGS = 4
 MAX_WEIGHTS = 10**9
 MAX_FEATURE_MAP = 1 << 26  # numbers after one convolution
 MAX_UNROLLED_STEPS = 512  # a compiled planner holds each one
@@ -59,7 +60,7 @@ class EncoderConfig(Spec):
 
 
 class BackboneConfig(Spec):
-    kind: Literal["tdmpc", "modem", "tdmpc2"]
+    kind: Literal["tdmpc", "modem", "tdmpc2", "tabletop"]
     encoder: EncoderConfig
     latent_size: Width
     width: Width
@@ -67,6 +68,7 @@ class BackboneConfig(Spec):
     activation: Literal["elu", "relu"] = "elu"
     value_heads: int = Field(default=2, ge=1, le=16)
     state_width: Width = 256
+    things: int = Field(default=0, ge=0, le=MAX_THINGS)  # that a tabletop model follows
 
 
 class PlannerConfig(Spec):
@@ -157,4 +159,19 @@ class ModelConfig(Spec):
             raise ValueError(f"backbone.latent_size must be a multiple of {SIMPLEX_SIZE} for tdmpc2")
         if backbone.kind == "modem" and not self.observation.state_is_input:
             raise ValueError("modem needs observation.state_is_input")
+        if backbone.kind == "tabletop":
+            if not (backbone.things and self.observation.state_is_input and on_a_table(self.observation, self.action)):
+                raise ValueError(
+                    "tabletop needs things, state_is_input, and a state and an action that begin with x and y"
+                )
+            if 2 * backbone.things + len(self.observation.state) > backbone.latent_size:
+                raise ValueError("backbone.latent_size must hold each thing's x and y, and the state")
         return self
+
+
+def on_a_table(observation: ObservationSpec, action: ActionSpec) -> bool:
+    """Whether the robot is an arm that knows where its tool is over the table, and is told how to move it there."""
+    return observation.state_names[:2] == ["tcp_x", "tcp_y"] and [one.name for one in action.axes[:2]] == [
+        "tcp_vx",
+        "tcp_vy",
+    ]

@@ -17,7 +17,7 @@ from movie_ros.core.environment import Frame
 from movie_ros.core.errors import ModelError
 from movie_ros.core.files import write_atomically, write_together
 from movie_ros.core.paths import user_path
-from movie_ros.model.backbones import BACKBONES, WorldModel
+from movie_ros.model.backbones import BACKBONES
 from movie_ros.model.catalog import (
     BACKBONE_FILE,
     CONFIG_FILE,
@@ -31,6 +31,7 @@ from movie_ros.model.config import ModelConfig, PlannerConfig
 from movie_ros.model.encoder import ImageEncoder
 from movie_ros.model.preparation import Preparation
 from movie_ros.model.tensors import fingerprint, first_misfit, tensors_of
+from movie_ros.model.world import WorldModel
 
 BYTES_PER_WEIGHT = 4
 HARMLESS_BYTES = 64 << 20

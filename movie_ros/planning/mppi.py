@@ -4,8 +4,9 @@ import torch
 from torch import Tensor, nn
 
 from movie_ros.core.specs import ActionSpec
-from movie_ros.model.backbones import WorldModel
 from movie_ros.model.config import PlannerConfig
+from movie_ros.model.world import WorldModel
+from movie_ros.planning.keep_out import trespassing, zones_m_after
 
 
 def input_shapes(latent_size: int, action: ActionSpec, config: PlannerConfig) -> dict[str, tuple[int, ...]]:
@@ -21,11 +22,6 @@ def input_shapes(latent_size: int, action: ActionSpec, config: PlannerConfig) ->
         "terminal_noise": (config.iterations, candidates, action.size),
         "pick": (1,),
     }
-
-
-def _shortened(vectors: Tensor, max_norm: float) -> Tensor:
-    norms: Tensor = torch.norm(vectors, dim=-1, keepdim=True)
-    return vectors / (norms / max_norm).clamp(min=1)
 
 
 def _guessed_values(candidates: Tensor, known_values: Tensor) -> Tensor:
@@ -44,6 +40,7 @@ class Mppi(nn.Module):
     """TD-MPC's planner. Where the action spec has caps or a delay, it plans within them."""
 
     discounts: Tensor
+    capped_axes: Tensor
 
     def __init__(self, world: WorldModel, action: ActionSpec, config: PlannerConfig) -> None:
         super().__init__()
@@ -51,6 +48,7 @@ class Mppi(nn.Module):
         self.action = action
         self.config = config
         self.register_buffer("discounts", config.discount ** torch.arange(config.horizon))
+        self.register_buffer("capped_axes", torch.tensor(action.capped).float())
 
     def forward(
         self,
@@ -62,11 +60,13 @@ class Mppi(nn.Module):
         policy_noise: Tensor,
         terminal_noise: Tensor,
         pick: Tensor,
+        zones_m: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Returns the action, the final mean, the candidates' average value, and the final spread.
 
         The noises are unit Gaussian and `pick` is uniform in [0, 1). `recent_actions` are the
         last commands, oldest first. A non-finite average value means that the action is arbitrary.
+        `zones_m` are (zones, 3): the x and y, from the tool, and the radius of each keep-out zone.
         """
         config = self.config
         latent = latent[None]
@@ -84,11 +84,16 @@ class Mppi(nn.Module):
         prior = proposals.mean(1, keepdim=True)
         total_value = torch.zeros_like(pick[0])
         proposal_values = self._less_straying(proposal_values, proposals, prior)
+        if zones_m is not None:
+            zones_m = zones_m_after(zones_m, recent_actions[: self.action.delay_steps], self.action)
+            proposal_values = proposal_values - trespassing(proposals, zones_m, self.action)
         for iteration in range(config.iterations):
             wanted = mean[:, None] + std[:, None] * sample_noise[iteration]
             sampled = self._feasible_sequences(wanted, previous)
             noise = terminal_noise[iteration, : config.samples]
             sampled, values = self._scored(latent, sampled, noise, prior)
+            if zones_m is not None:
+                values = values - trespassing(sampled, zones_m, self.action)
             candidates = torch.cat([sampled, proposals], 1)
             values = torch.cat([values, proposal_values[iteration]])
             total_value = total_value + values.mean()
@@ -106,13 +111,20 @@ class Mppi(nn.Module):
             action = elites[0].index_select(0, chosen[None])[0]
         return action.clamp(-1, 1), mean, total_value / config.iterations, std
 
+    def _shortened(self, vectors: Tensor, max_norm: float) -> Tensor:
+        if all(self.action.capped):
+            norms: Tensor = torch.norm(vectors, dim=-1, keepdim=True)
+        else:
+            norms = torch.norm(vectors * self.capped_axes, dim=-1, keepdim=True) * self.capped_axes
+        return vectors / (norms / max_norm).clamp(min=1)
+
     def _capped(self, wanted: Tensor) -> Tensor:
         wanted = wanted.clamp(-1, 1)
-        return _shortened(wanted, self.action.max_norm) if self.action.max_norm else wanted
+        return self._shortened(wanted, self.action.max_norm) if self.action.max_norm else wanted
 
     def _reachable(self, capped: Tensor, previous: Tensor) -> Tensor:
         max_change = self.action.max_change_per_step
-        return previous + _shortened(capped - previous, max_change) if max_change else capped
+        return previous + self._shortened(capped - previous, max_change) if max_change else capped
 
     def _feasible_sequences(self, wanted: Tensor, previous: Tensor) -> Tensor:
         actions = [previous]

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from movie_ros.core.environment import Vector
-from movie_ros.model.backbones import WorldModel
+from movie_ros.core.names import MAX_ZONES
 from movie_ros.model.config import ModelConfig
+from movie_ros.model.world import WorldModel
 from movie_ros.planning.backends import Inputs, choose_backend, resolve_device
 from movie_ros.planning.mppi import Mppi, input_shapes
 
@@ -22,11 +23,16 @@ class Planner:
         device: str = "cpu",
         backend: str = "torch",
         clock_s: Callable[[], float] = time.perf_counter,
+        *,
+        avoids_zones: bool = False,
     ) -> None:
         self.device = resolve_device(device, config.planner.precision)
         self._config = config.planner
         self._clock_s = clock_s
         self._shapes = input_shapes(config.backbone.latent_size, config.action, config.planner)
+        # From the tool. Those that are not in use have no radius.
+        self.zones_m = np.zeros((MAX_ZONES, 3), np.float32)
+        self._avoids_zones = avoids_zones
         self._holds_on_stop = config.action.stop == "hold"
         self.spread = np.zeros(config.action.size, np.float32)  # of the last plan's first action
         self.reset(seed=0)
@@ -75,6 +81,7 @@ class Planner:
             "std": np.full(self._shapes["std"], self._config.start_std, np.float32),
             **{name: self._rng.standard_normal(self._shapes[name], np.float32) for name in noises},
             "pick": self._rng.random(1, np.float32),
+            **({"zones_m": self.zones_m} if self._avoids_zones else {}),
         }
 
     def _until_deadline(self, inputs: Inputs) -> list[Vector]:

@@ -1,7 +1,7 @@
 """What a person at a gamepad asks of an arm."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,13 +18,21 @@ class Layout:
     sticks: dict[str, int]  # by the model's axis
     dead_man_button: int
     grip_button: int
+    cross_buttons: dict[str, tuple[int, int]] = field(default_factory=dict)  # plus and minus, where it is no axis
 
 
 # The Xbox pads are as `joy_node` numbers them. `game_controller_node` numbers every pad alike.
+LEFT_STICK = {"tcp_vx": 1, "tcp_vy": 0}
+CROSS = {"tcp_wx": 6, "tcp_wy": 7}
 LAYOUTS = {
-    "xbox_wired": Layout({"tcp_vx": 1, "tcp_vy": 0, "tcp_vz": 4}, dead_man_button=4, grip_button=5),
-    "xbox_wireless": Layout({"tcp_vx": 1, "tcp_vy": 0, "tcp_vz": 3}, dead_man_button=4, grip_button=5),
-    "game_controller": Layout({"tcp_vx": 1, "tcp_vy": 0, "tcp_vz": 3}, dead_man_button=9, grip_button=10),
+    "xbox_wired": Layout(LEFT_STICK | CROSS | {"tcp_vz": 4, "tcp_wz": 3}, dead_man_button=4, grip_button=5),
+    "xbox_wireless": Layout(LEFT_STICK | CROSS | {"tcp_vz": 3, "tcp_wz": 2}, dead_man_button=4, grip_button=5),
+    "game_controller": Layout(
+        LEFT_STICK | {"tcp_vz": 3, "tcp_wz": 2},
+        dead_man_button=9,
+        grip_button=10,
+        cross_buttons={"tcp_wx": (13, 14), "tcp_wy": (11, 12)},
+    ),
 }
 
 
@@ -68,5 +76,7 @@ class Gamepad:
         held = self._layout.dead_man_button in self._pressed
         if not (held and self._armed) or now_s - self._heard_s > SILENT_AFTER_S:
             return None
-        gripper = -1.0 if self._layout.grip_button in self._pressed else 1.0
-        return np.array([self._sticks.get(name, gripper) for name in self._names], np.float32)
+        travels = self._sticks | {"gripper": -1.0 if self._layout.grip_button in self._pressed else 1.0}
+        for name, (plus, minus) in self._layout.cross_buttons.items():
+            travels[name] = float(plus in self._pressed) - float(minus in self._pressed)
+        return np.array([travels[name] for name in self._names], np.float32)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from xml.etree.ElementTree import ParseError
 
+from movie_ros.robots.chain import Chain
 from movie_ros.robots.kinematics import unlike_joint
 
 UNITS, COMMAND_TIMEOUT, OUT_TOPIC = (
@@ -27,8 +28,10 @@ def halt_of(type_name: str, code: int) -> str | None:
     return f"MoveIt Servo halted for {HALTS[type_name].get(code, 'an unknown reason')} (status {code})."
 
 
-def unfit_parameter(values: Mapping[str, object], joint_prefix: str, *, sim_time: bool) -> str | None:
-    """`values` holds those of `PARAMETERS` that Servo has told."""
+def unfit_parameter(
+    values: Mapping[str, object], joint_prefix: str, *, sim_time: bool, chain: Chain | None = None
+) -> str | None:
+    """`values` holds those of `PARAMETERS` that Servo has told. Without a `chain`, the arm is an xArm7."""
     if (units := values.get(UNITS, "speed_units")) != "speed_units":
         return f"Servo takes {units} commands, and ours are in m/s. Set its command_in_type to speed_units."
     timeout_s = values.get(COMMAND_TIMEOUT)
@@ -42,6 +45,8 @@ def unfit_parameter(values: Mapping[str, object], joint_prefix: str, *, sim_time
             f"Servo runs on {'the system' if sim_time else 'simulated'} time, and judges each command's stamp by it. "
             f"Launch with use_sim_time:={str(not sim_time).lower()}."
         )
+    if chain and values.get(DESCRIPTION):
+        return chain.unlike_description(str(values[DESCRIPTION]), "Servo's robot_description")
     try:
         joint = unlike_joint(str(values[DESCRIPTION]), joint_prefix) if values.get(DESCRIPTION) else None
     except (ParseError, ValueError):
@@ -49,6 +54,6 @@ def unfit_parameter(values: Mapping[str, object], joint_prefix: str, *, sim_time
     if joint:
         return (
             f"{joint} is missing from Servo's robot_description, or is not where an xArm7's is. "
-            "Only that arm's kinematics are known: check arm.make and arm.joint_prefix."
+            "Check arm.make and arm.joint_prefix, or set arm.tool_link for another arm."
         )
     return None

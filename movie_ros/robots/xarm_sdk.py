@@ -12,7 +12,7 @@ import numpy as np
 
 from movie_ros.core.errors import ConfigError, RobotError
 from movie_ros.robots.driver import Reading
-from movie_ros.robots.gripper_goals import GRIPPER_STEP
+from movie_ros.robots.gripper_goals import is_news
 from movie_ros.robots.kinematics import JOINT_NAMES, arm_channels
 from movie_ros.robots.limiter import Coordinates
 from movie_ros.robots.settings import ArmSettings
@@ -230,7 +230,7 @@ class SdkDriver:
 
     def _move_gripper(self) -> None:
         wanted = self._wanted_opening
-        if np.isfinite(wanted) and not abs(wanted - self._sent_opening) < GRIPPER_STEP and not self.fault():
+        if is_news(wanted, self._sent_opening) and not self.fault():
             self._sent_opening = wanted
             if code := self._api.set_gripper_position(round(OPEN_PULSES * wanted), wait=False, wait_motion=False):
                 self._latched = self._latched or f"The gripper refused a goal with code {code}."

@@ -1,18 +1,22 @@
 """Calls to other nodes whose types, or whose very packages, are known only at run time."""
 
 import pkgutil
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from rcl_interfaces.srv import GetParameters
+from rclpy.exceptions import NameValidationException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import parameter_value_to_python
+from rclpy.qos import QoSProfile
 
-from movie_ros.core.errors import RobotError
+from movie_ros.core.errors import ConfigError, RobotError
 
 CALL_TIMEOUT_S = 3.0
+POLL_S = 0.1
 
 
 def interface(type_name: str) -> Any:
@@ -38,6 +42,17 @@ class Caller:
         for future in futures.values():
             self._answer(service, future)
         return told_parameters(futures)
+
+    def first_message(self, message_type: Any, topic: str, qos: QoSProfile, deadline_s: float) -> Any:
+        """`None` if none has come by then, on the monotonic clock."""
+        heard: list[Any] = []
+        try:
+            self._node.create_subscription(message_type, topic, heard.append, qos)
+        except NameValidationException:
+            raise ConfigError(f"{topic!r} is no topic name.") from None
+        while not heard and time.monotonic() < deadline_s:
+            self._executor.spin_once(POLL_S)
+        return heard[0] if heard else None
 
     def _client(self, name: str, service_type: Any) -> Any:
         client = self._node.create_client(service_type, name)

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from sensor_msgs.msg import Image, Joy
 
+from movie_ros.core.environment import Vector
 from movie_ros.core.errors import RobotError
 from movie_ros.core.noise import slow_noise
 from movie_ros.recording.results import EpisodeEvent
@@ -29,9 +30,8 @@ class CollectorNode(CellNode):
         joints = self.cell.joints
         size = self.action.size
         self._centre = self.action.scaled(home_positions(joints, self.action)) if joints else np.zeros(size, np.float32)
-        self._noises = slow_noise(
-            self.seed_parameter("Of the exploration."), size, POSITION_NOISE_STD if joints else VELOCITY_NOISE_STD
-        )
+        self.seed = self.seed_parameter("Of the exploration, or of the planner's noise.")
+        self._noises = slow_noise(self.seed, size, POSITION_NOISE_STD if joints else VELOCITY_NOISE_STD)
         self._pad = Gamepad(self.cell.gamepad.layout, self.action)
         pad_topic = self.cell.gamepad.topic
         self._pad_topic = TopicWatch(self).reads(
@@ -54,9 +54,16 @@ class CollectorNode(CellNode):
             action = None
         else:
             action = self._pad.action(time.monotonic())
+            action = self._unsteered_action(image) if action is None else action
         if action is not None and self.action.max_norm:
-            action = shortened(action.astype(float), self.action.max_norm).astype(np.float32)
+            capped = self.action.capped
+            action = action.copy()
+            action[capped] = shortened(action[capped].astype(float), self.action.max_norm)
         self._actions.publish(messages.action_message(action, image.header))
+
+    def _unsteered_action(self, image: Image) -> Vector | None:
+        """While the dead man's button is not held."""
+        return None
 
     def _on_pad(self, pad: Joy) -> None:
         self._pad_topic.heard()

@@ -46,6 +46,19 @@ class JointStates:
         node.listen(JointState, topic, partial(self._on_state, watched), messages.ANY_SENSOR_QUEUED)
         return watched
 
+    def listen_for_occasional(self, node: ServingNode, topic: str) -> None:
+        """On a topic of their own, which may be slow."""
+
+        def hear(message: JointState) -> None:
+            now_s = time.monotonic()
+            known = {
+                name: at for name, at in zip(message.name, message.position, strict=False) if name in self._occasional
+            }
+            self.log.hear(list(known), list(known.values()), messages.stamp_ns(message), now_s, now_s)
+            self._reading = None
+
+        node.listen(JointState, topic, hear, messages.ANY_SENSOR)
+
     @property
     def missing(self) -> list[str]:
         return self.log.older_than([*self._steady, *self._occasional], -math.inf)

@@ -10,7 +10,7 @@ from geometry_msgs.msg import PoseStamped
 from pydantic import BaseModel
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image, JointState, Joy
-from std_msgs.msg import Bool, Header, String, UInt8MultiArray
+from std_msgs.msg import Bool, Float64MultiArray, Header, String, UInt8MultiArray
 
 from movie_ros.core.environment import Frame, Vector
 from movie_ros.core.errors import ConfigError
@@ -31,6 +31,7 @@ class Topic:
 CAMERA_IMAGE = Topic("camera/image", Image)
 ROBOT_STATE = Topic("robot/state", JointState, depth=10)
 APPLIED_ACTION = Topic("robot/applied_action", Joy, depth=10)
+KEEP_OUT = Topic("robot/keep_out", Float64MultiArray, latched=True)
 POLICY_ACTION = Topic("policy/action", Joy)
 POLICY_IMAGE = Topic("policy/image", Image)
 POLICY_WEIGHTS = Topic("policy/weights", UInt8MultiArray, latched=True)

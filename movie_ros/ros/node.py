@@ -101,10 +101,10 @@ class ServingNode(Node):  # type: ignore[misc]
     ) -> Subscription:
         return self.create_subscription(topic.message_type, topic.name, callback, topic.qos(depth))
 
-    def listen(self, message_type: Any, topic: str, callback: Callable[[Any], None], qos: QoSProfile) -> None:
+    def listen(self, message_type: Any, topic: str, callback: Callable[[Any], None], qos: QoSProfile) -> Subscription:
         """To a topic that the user named."""
         try:
-            self.create_subscription(message_type, topic, callback, qos)
+            return self.create_subscription(message_type, topic, callback, qos)
         except NameValidationException as error:
             raise ConfigError(f"{topic!r} is no topic name: {' '.join(str(error).split())}") from None
 

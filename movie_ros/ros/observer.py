@@ -48,17 +48,28 @@ class Observer:
 
     def call(self, service: str, patience_s: float = 30.0) -> str:
         """A `Trigger` service's answer. Its refusal is raised."""
-        if service not in self._clients:
-            self._clients[service] = self.node.create_client(Trigger, service)
-        client = self._clients[service]
-        answer = None
-        if client.wait_for_service(patience_s):
-            future = client.call_async(Trigger.Request())
-            self._executor.spin_until_future_complete(future, patience_s)
-            answer = future.result()
-        if not (answer and answer.success):
-            raise RobotError(answer.message if answer else f"{service} does not answer.")
+        answer = self._answer(Trigger, service, Trigger.Request(), patience_s)
+        if not answer.success:
+            raise RobotError(answer.message)
         return str(answer.message)
+
+    def set_parameter(self, node: str, name: str, value: object, patience_s: float = 30.0) -> None:
+        """Its refusal is raised."""
+        request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
+        (result,) = self._answer(SetParameters, f"{node}/set_parameters", request, patience_s).results
+        if not result.successful:
+            raise RobotError(result.reason)
+
+    def _answer(self, service_type: Any, service: str, request: Any, patience_s: float) -> Any:
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(service_type, service)
+        client = self._clients[service]
+        if client.wait_for_service(patience_s):
+            future = client.call_async(request)
+            self._executor.spin_until_future_complete(future, patience_s)
+            if future.result():
+                return future.result()
+        raise RobotError(f"{service} does not answer.")
 
     def spin_once(self) -> None:
         self._executor.spin_once(0.1)

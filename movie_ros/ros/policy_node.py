@@ -6,7 +6,7 @@ import time
 
 import torch
 from sensor_msgs.msg import Image, JointState
-from std_msgs.msg import UInt8MultiArray
+from std_msgs.msg import Float64MultiArray, UInt8MultiArray
 
 from movie_ros.control.controller import Controller
 from movie_ros.core.errors import ConfigError, WeightsError
@@ -40,6 +40,7 @@ class PolicyNode(ManagedNode):
             seed=self.seed_parameter("Seeds the planner's noise."),
         )
         self._observation = model.config.observation
+        self._delay_steps = model.config.action.delay_steps
         self._base_hash = model.base_hash()
         self._states = Timeline(model.config.action.period_ns)
         self._awaiting_state: Image | None = None
@@ -67,8 +68,10 @@ class PolicyNode(ManagedNode):
         self._weights_publisher = self.publisher(messages.POLICY_WEIGHTS)
         self.subscribe(messages.CAMERA_IMAGE, self._on_image)
         self.subscribe(messages.ADAPTATION_WEIGHTS, self._on_weights)
-        if self._observation.state_is_input:
-            self.subscribe(messages.ROBOT_STATE, self._on_state)
+        self._hears_state = False
+        self._listen_for_state()
+        if controller.avoids_zones:
+            self.subscribe(messages.KEEP_OUT, self._on_zones)
         self.offer("policy/start", self._start)
         self.offer("policy/stop", self._stop)
         self.every(REPORT_PERIOD_S, self._swap_if_idle)
@@ -115,6 +118,19 @@ class PolicyNode(ManagedNode):
         self._steps_left = 0
         return "Stopped."
 
+    def _listen_for_state(self) -> None:
+        """Only once it is needed, as each message costs time."""
+        if self._controller.needs_state and not self._hears_state:
+            self._hears_state = True
+            self.subscribe(messages.ROBOT_STATE, self._on_state)
+
+    def _on_zones(self, message: Float64MultiArray) -> None:
+        try:
+            self._controller.keep_out(message.data)
+        except ConfigError as error:
+            self.get_logger().warning(f"Keeping the zones as they were. {error}")
+        self._listen_for_state()
+
     def _on_state(self, message: JointState) -> None:
         state = messages.state_of(message, self._observation.state_names)
         if state is not None:
@@ -133,10 +149,9 @@ class PolicyNode(ManagedNode):
             self._acted_at_s = arrived_s
             self._answered_stamp_ns = None
             return
-        # A real camera is late and the joints are not: a hand fed a state as old as its frame overshoots.
-        state = self._states.newest(stamp_ns)
+        state = self._states.to_plan_from(stamp_ns, self._delay_steps)
         # Topics are not ordered against each other, so a frame may overtake its state.
-        self._awaiting_state = message if self._observation.state_is_input and state is None else None
+        self._awaiting_state = message if self._controller.needs_state and state is None else None
         if self._awaiting_state:
             return
         try:

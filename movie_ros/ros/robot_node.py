@@ -10,13 +10,18 @@ from std_msgs.msg import Header
 from movie_ros.core.arrivals import Arrivals
 from movie_ros.core.reports import AdaptationReport, CameraReport, PolicyReport, RobotReport
 from movie_ros.robots.arm import ArmMotion
+from movie_ros.robots.described_arm import DescribedArmMotion, require_described_model
 from movie_ros.robots.driver import Driver, Duty, Motion
 from movie_ros.robots.feed import Feed
 from movie_ros.robots.joints import JointMotion
+from movie_ros.robots.settings import ArmSettings
 from movie_ros.robots.supervisor import Supervisor
 from movie_ros.robots.xarm_sdk import SdkDriver, connect
 from movie_ros.ros import messages
+from movie_ros.ros.arm_trajectory import ArmTrajectoryDriver
 from movie_ros.ros.cell_node import CellNode
+from movie_ros.ros.description import arm_chain
+from movie_ros.ros.keep_out import serve_keep_out
 from movie_ros.ros.node import POLL_S, ReportingNode, Stopping
 from movie_ros.ros.servo import ServoDriver
 from movie_ros.ros.topic_watch import LOOK_EVERY_S, TopicWatch
@@ -45,6 +50,8 @@ class RobotNode(CellNode, ReportingNode):
         self._hurries = self.cell.joints is not None and 2 * tick_s <= MAX_TICK_S
         self._ticked_early = False
         self._watch_topics()
+        if isinstance(self._motion, ArmMotion):
+            serve_keep_out(self, self._motion.keep_out)
 
         self._board = self.follow_reports()
         self._states = self.publisher(messages.ROBOT_STATE)
@@ -103,11 +110,19 @@ class RobotNode(CellNode, ReportingNode):
         timeout_s = self.cell.safety.timeout_s
         duty = Duty(timeout_s, SLOW_BELOW / self.action.period_s, tuple(self.observation.state_names), self._dry_run)
         if arm:
-            driver = ServoDriver(self, arm, duty) if arm.driver == "servo" else SdkDriver(arm, connect(arm))
-            return driver, ArmMotion(arm, self.action, tick_s, timeout_s)
+            return self._arm(arm, duty, tick_s)
         assert joints
         motion = JointMotion(joints, self.action, tick_s, timeout_s)
         return TrajectoryDriver(self, joints, self.observation, self.action, duty), motion
+
+    def _arm(self, arm: ArmSettings, duty: Duty, tick_s: float) -> tuple[Driver, Motion]:
+        if not arm.tool_link:
+            driver = ServoDriver(self, arm, duty) if arm.driver == "servo" else SdkDriver(arm, connect(arm))
+            return driver, ArmMotion(arm, self.action, tick_s, duty.timeout_s)
+        chain = arm_chain(self, arm)
+        require_described_model(chain, self.observation)
+        driver_type = ServoDriver if arm.driver == "servo" else ArmTrajectoryDriver
+        return driver_type(self, arm, duty, chain), DescribedArmMotion(arm, self.action, tick_s, chain, duty.timeout_s)
 
     def _watch_topics(self) -> None:
         self._watch = watch = TopicWatch(self)
@@ -120,7 +135,7 @@ class RobotNode(CellNode, ReportingNode):
         for topic in (messages.ADAPTATION_WEIGHTS, messages.POLICY_WEIGHTS):
             self._weights.reads(topic.name)
         self._watches = [watch]
-        if isinstance(self._driver, ServoDriver | TrajectoryDriver):
+        if isinstance(self._driver, ServoDriver | ArmTrajectoryDriver | TrajectoryDriver):
             self._watches.insert(0, self._driver.watch)
 
     def _enable(self) -> str:

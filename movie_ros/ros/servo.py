@@ -1,4 +1,4 @@
-"""An xArm through MoveIt Servo, as xarm_ros2 sets it up, on Humble or Jazzy."""
+"""An arm through MoveIt Servo, on Humble or Jazzy."""
 
 import math
 import time
@@ -11,15 +11,16 @@ from rcl_interfaces.srv import GetParameters
 
 from movie_ros.core.errors import RobotError
 from movie_ros.robots import servo_rules
-from movie_ros.robots.driver import Channels, Duty, Reading
-from movie_ros.robots.kinematics import JOINT_NAMES, MAX_JOINT_SPEED_RAD_S, arm_channels
+from movie_ros.robots.arm import GRIPPER, TURNING
+from movie_ros.robots.chain import Chain
+from movie_ros.robots.driver import Duty, Reading
+from movie_ros.robots.kinematics import JOINT_NAMES
 from movie_ros.robots.limiter import Coordinates
 from movie_ros.robots.settings import ArmSettings
 from movie_ros.robots.xarm_sdk import controller_fault
 from movie_ros.ros import messages
+from movie_ros.ros.arm_parts import ArmParts
 from movie_ros.ros.calling import ask_parameters, calling, interface, told_parameters
-from movie_ros.ros.gripper import CLOSED_RAD, Gripper
-from movie_ros.ros.joint_states import JointStates
 from movie_ros.ros.node import ServingNode
 from movie_ros.ros.topic_watch import ReadTopic, TopicWatch
 
@@ -41,7 +42,11 @@ STALE_STATUS_S = 0.15  # Jazzy repeats its last status until it has had a new co
 
 
 class ServoDriver:
-    def __init__(self, node: ServingNode, settings: ArmSettings, duty: Duty | None = None) -> None:
+    def __init__(
+        self, node: ServingNode, settings: ArmSettings, duty: Duty | None = None, chain: Chain | None = None
+    ) -> None:
+        """Without a `chain`, it is an xArm7."""
+        self._chain = chain
         self._node = node
         self._settings = settings
         self._duty = duty or Duty()
@@ -52,8 +57,8 @@ class ServoDriver:
         for name in OTHER_INPUTS:
             self.watch.commands(f"{self._servo}/{name}", remedy=RIVAL_REMEDY)
         self._twists: Any = None if self._duty.dry_run else node.create_publisher(TwistStamped, twists, 1)
-        self._gripper = Gripper(node, settings.gripper_action) if settings.gripper else None
-        self._listen_to_joints()
+        self._parts = ArmParts(node, self.watch, settings, self._duty, chain)
+        self.states = self._parts.states
         self._unfollowed: list[tuple[ReadTopic, Callable[[Any], None]]] = []
         self._listen_to_controllers()
         self._parameters = node.create_client(GetParameters, f"{self._servo}/get_parameters")
@@ -97,46 +102,31 @@ class ServoDriver:
     def send(self, command: Coordinates) -> None:
         """Servo drops a twist whose stamp is old, so each has the present time."""
         twist = TwistStamped(header=messages.header(self._node.get_clock().now().nanoseconds, self._settings.frame_id))
-        twist.twist.linear.x, twist.twist.linear.y, twist.twist.linear.z, opening = command.tolist()
+        linear = twist.twist.linear
+        angular = twist.twist.angular
+        linear.x, linear.y, linear.z = command[:3].tolist()
+        if self._chain:
+            angular.x, angular.y, angular.z = command[TURNING].tolist()
         self._twists.publish(twist)
-        if self._gripper:
-            self._gripper.send(opening)
+        self._parts.grip(command[GRIPPER])
 
     def fault(self) -> str | None:
-        if self._halt or not self._gripper:
-            return self._halt
-        joint = self.states.log.samples.get(self._drive_joint)
-        return self._gripper.goals.fault(time.monotonic(), joint.arrived_s if joint else math.inf)
+        return self._halt or self._parts.fault()
 
     def obstacle(self) -> str | None:
         if problem := self._missing_package or self._unfit_parameter or self.watch.problem():
             return problem
         if self._controller_fault:
             return f"{self._controller_fault} Mend it with the xArm's own tools."
-        gripper_obstacle = self._gripper.obstacle() if self._gripper else None
-        return self._unfit_services or gripper_obstacle or self.states.obstacle() or self._clock_obstacle()
+        return self._unfit_services or self._parts.obstacle() or self._clock_obstacle()
 
     def clear(self) -> None:
         """The controller's own errors are left to its own tools: ros2_control holds the arm."""
         self._halt = None
-        if self._gripper:
-            self._gripper.forget()
+        self._parts.clear()
 
     def close(self) -> None:
-        if self._gripper:
-            self._gripper.close()
-
-    def _listen_to_joints(self) -> None:
-        prefix = self._settings.joint_prefix
-        topic = self._settings.joint_states_topic
-        self._joint_names = [prefix + name for name in JOINT_NAMES]
-        self._drive_joint = f"{prefix}drive_joint"
-        top_speeds_rad_s = dict.fromkeys(self._joint_names, MAX_JOINT_SPEED_RAD_S)
-        gripper = [self._drive_joint] if "gripper" in self._duty.state_names else []
-        self.states = JointStates(self._joint_names, top_speeds_rad_s, self._channels, self._duty, gripper)
-        # By convention every part of a robot publishes on /joint_states. Any other such topic is one driver's.
-        shared = self._node.resolve_topic_name(topic) == "/joint_states"
-        self._joint_states = self.states.listen(self._node, self.watch, topic, "arm.joint_states_topic", shared=shared)
+        self._parts.close()
 
     def _listen_to_controllers(self) -> None:
         self._statuses = self.watch.reads(f"{self._servo}/status", type_names=STATUS_TYPES)
@@ -147,23 +137,18 @@ class ServoDriver:
             )
             self._unfollowed.append((self._robot_states, self._on_robot_state))
 
-    def _channels(self, positions: Channels) -> Channels:
-        channels = arm_channels([positions[name] for name in self._joint_names], self._settings.tool_m)
-        if self._drive_joint in positions:
-            channels["gripper"] = 1 - positions[self._drive_joint] / CLOSED_RAD
-        return channels
-
     def _require_no_obstacle(self) -> None:
         if obstacle := self.obstacle():
             raise RobotError(obstacle)
 
     def _clock_obstacle(self) -> str | None:
         """Servo judges a twist's age by the clock that the joint states are stamped with."""
-        lag_s = self._joint_states.arrivals.lag_s
+        topic = self._parts.joint_topic
+        lag_s = topic.arrivals.lag_s
         if lag_s is None or abs(lag_s) < max(MAX_CLOCK_OFFSET_S, self._duty.timeout_s):
             return None
         return (
-            f"{self._joint_states.name} is stamped by another clock than ours, so Servo could not tell an old command "
+            f"{topic.name} is stamped by another clock than ours, so Servo could not tell an old command "
             "from a new one. Synchronise the hosts' clocks, or match use_sim_time."
         )
 
@@ -205,7 +190,9 @@ class ServoDriver:
             return
         sim_time = self._node.get_parameter("use_sim_time").value
         self._told = told
-        self._unfit_parameter = servo_rules.unfit_parameter(told, self._settings.joint_prefix, sim_time=sim_time)
+        self._unfit_parameter = servo_rules.unfit_parameter(
+            told, self._settings.joint_prefix, sim_time=sim_time, chain=self._chain
+        )
         if str(out_topic := told.get(servo_rules.OUT_TOPIC)).startswith("/"):
             self.watch.commands(str(out_topic), allowed=[self._servo])
 
@@ -220,6 +207,6 @@ class ServoDriver:
     def _on_robot_state(self, message: Any) -> None:
         self._robot_states.heard()
         self._controller_fault = controller_fault(message.err, message.state, message.mode, DRIVEN_MODES)
-        if len(message.angle) not in (0, len(JOINT_NAMES)):
+        if not self._chain and len(message.angle) not in (0, len(JOINT_NAMES)):
             self._controller_fault = f"The arm has {len(message.angle)} joints, so it is not the arm.make, an xArm7."
         self._halt = self._halt or self._controller_fault

@@ -1,7 +1,9 @@
 """A Shadow hand, or any ros2_control robot, through `JointTrajectory` topics."""
 
 import time
+from collections.abc import Sequence
 
+import numpy as np
 from builtin_interfaces.msg import Duration
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -18,6 +20,15 @@ from movie_ros.ros.topic_watch import TopicWatch
 
 MIN_TOP_SPEED_PER_S = 6.0
 OVERSPEED = 2.0  # a joint that something pushes may pass its cap
+
+
+def trajectory_message(names: Sequence[str], points: Sequence[tuple[float, Coordinates]]) -> JointTrajectory:
+    """With a zero stamp, which means now. Each point has its time from the start, under a second."""
+    timed = [
+        JointTrajectoryPoint(positions=positions.tolist(), time_from_start=Duration(nanosec=round(1e9 * time_s)))
+        for time_s, positions in points
+    ]
+    return JointTrajectory(joint_names=list(names), points=timed)
 
 
 class TrajectoryDriver:
@@ -63,18 +74,15 @@ class TrajectoryDriver:
         self._ramp = Ramp(self._settings.lag_s)
 
     def send(self, command: Coordinates) -> None:
-        """With a zero stamp, which means now. The controller holds the last point when no other follows."""
+        """The controller holds the last point when no other follows."""
         ramp = self._ramp.points(command, time.monotonic())
         for topic, publisher in self._publishers.items():
             joints = {place: joint for place, joint in enumerate(self._driven) if joint.topic == topic}
             points = [
-                JointTrajectoryPoint(
-                    positions=[float(joint.sign * targets[place] + joint.offset) for place, joint in joints.items()],
-                    time_from_start=Duration(nanosec=round(1e9 * time_s)),
-                )
+                (time_s, np.array([joint.sign * targets[place] + joint.offset for place, joint in joints.items()]))
                 for time_s, targets in ramp
             ]
-            publisher.publish(JointTrajectory(joint_names=[joint.name for joint in joints.values()], points=points))
+            publisher.publish(trajectory_message([joint.name for joint in joints.values()], points))
 
     def fault(self) -> None:
         """An inactive controller, or one that rejects a trajectory, tells us nothing. Only the motion shows it."""

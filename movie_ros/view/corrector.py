@@ -93,7 +93,8 @@ class Corrector:
         self._at_home = True
         stills = self.reference.stills
         self._continuation = None if stills is None else Continuation(stills, self.reference.picture)
-        self._reprojector = self.reference.workcell and Reprojector(self.reference.workcell, wait=wait)
+        workcell = self.reference.workcell
+        self._reprojector = Reprojector(workcell, wait=wait) if workcell else None
 
     def correct(self, frame: Picture, depth: Any = None, joints: Any = None) -> Correction:
         """`frame` is uint8 RGB, (height, width, 3), of any size with the reference's proportions.
