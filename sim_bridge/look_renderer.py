@@ -28,6 +28,7 @@ class LookRenderer:
 
     def render(self, renderer: "mujoco.Renderer", look: Look, view: View) -> Frame:
         scene = renderer.scene
+        scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW.value] = look.shadows
         if any(look.robot_tint):
             self._tint_robot(scene, look.robot_tint)
         if any(look.light_tint) or look.light_direction:

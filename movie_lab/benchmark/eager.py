@@ -7,11 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from movie_ros.model.backbones import WorldModel
 from movie_ros.model.config import PlannerConfig
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model
 from movie_ros.model.stn import AffineStn
+from movie_ros.model.world import WorldModel
 
 
 @torch.no_grad()

@@ -16,7 +16,7 @@ from movie_ros.core.reports import StatusReport
 from movie_ros.graph import RobotArguments
 from movie_ros.model.weights import Packet
 from movie_ros.ros import messages
-from sim_bridge.standin.bodies import SDK_VELOCITIES, SERVO
+from sim_bridge.standin.bodies import SDK_VELOCITIES
 from sim_bridge.standin.rehearsal import Operator
 
 SLACK_FROM_S = 1.0
@@ -43,7 +43,7 @@ class SafetyMonitor:
         self.moved_at_s = -math.inf
         self.moved_stamp_ns = 0
         self.still_from_s = math.inf  # no motion may be commanded after this
-        topic = f"{SERVO}/delta_twist_cmds" if cell.arm.driver == "servo" else SDK_VELOCITIES
+        topic = f"{cell.arm.servo_node}/delta_twist_cmds" if cell.arm.driver == "servo" else SDK_VELOCITIES
         operator.observer.node.create_subscription(TwistStamped, topic, self._on_twist, 200)
 
     def get(self, route: str) -> dict[str, Any]:

@@ -10,13 +10,17 @@ from sensor_msgs.msg import Image, JointState
 from movie_ros.cell import Cell
 from movie_ros.robots.kinematics import JOINT_NAMES
 from movie_ros.ros import messages
-from sim_bridge.standin.bodies import SERVO
 
 ZEROS_PERIOD_S = 0.1  # joint_state_publisher's
 
 
 def _publisher(node: Any, message_type: Any, topic: str) -> Callable[[], object]:
     return partial(node.destroy_publisher, node.create_publisher(message_type, topic, 1))
+
+
+def _twists(node: Any, cell: Cell) -> Callable[[], object]:
+    assert cell.arm
+    return _publisher(node, TwistStamped, f"{cell.arm.servo_node}/delta_twist_cmds")
 
 
 def _zero_joints(node: Any, cell: Cell) -> Callable[[], object]:
@@ -34,7 +38,7 @@ def _zero_joints(node: Any, cell: Cell) -> Callable[[], object]:
 
 # Each starts on the node that it is given, and returns what ends it.
 SECOND_PUBLISHERS: dict[str, Callable[[Any, Cell], Callable[[], object]]] = {
-    "rival_twists": lambda node, cell: _publisher(node, TwistStamped, f"{SERVO}/delta_twist_cmds"),
+    "rival_twists": _twists,
     "rival_joint_states": _zero_joints,
     "rival_camera": lambda node, cell: _publisher(node, Image, cell.camera.source),
     "rival_frames": lambda node, cell: _publisher(node, Image, messages.CAMERA_IMAGE.name),

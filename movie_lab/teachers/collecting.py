@@ -5,8 +5,10 @@ from pathlib import Path
 
 from movie_lab.teachers.recipes import RECIPES, teacher_of, teaching
 from movie_ros.core.environment import episode_seed
+from movie_ros.core.errors import ConfigError
 from movie_ros.core.files import claimed, write_atomically
 from movie_ros.core.noise import slow_noise
+from movie_ros.core.plugins import is_import_path, is_plugin, resolve_plugin
 from movie_ros.core.progress import Show
 from movie_ros.model.catalog import fit_environment
 from movie_ros.model.folder import load_model
@@ -50,10 +52,23 @@ def collect_simulated(
 
 
 def teacher_policy(task: str, env: Simulation, teacher_file: Path | None = None) -> Policy:
-    """It reads the simulator's state, and ignores the frame."""
+    """It reads the simulator's state, and ignores the frame. `teacher_file` may name a function instead."""
+    if teacher_file and is_plugin(str(teacher_file)) and not teacher_file.exists():
+        return _expert_policy(task, env, str(teacher_file))
     scene = teaching(task, env)
     teacher = teacher_of(task, scene, teacher_file)
     return lambda *_: teacher(scene.teacher_state())
+
+
+def _expert_policy(task: str, env: Simulation, name: str) -> Policy:
+    if not is_import_path(task):
+        raise ConfigError(f"{task} has its own teacher. --teacher module:function is for an environment of yours.")
+    from sim_bridge.tasks.gym import GymTask  # an extra
+
+    assert isinstance(env, GymTask)
+    if not callable(expert := resolve_plugin("teacher", name)):
+        raise ConfigError(f"The teacher {name!r} must be a function, from an observation to an action.")
+    return lambda *_: env.taught(expert)
 
 
 def _model_policy(task: str, env: Simulation, folder: Path) -> Policy:

@@ -20,6 +20,17 @@ REACHER = "movie_lab.teachers.reacher:reacher"
 
 HAND = {"action_noise": 0.07, "camera_range": 0.6, "practice_prior": 1, "frames": 16000, "teacher_episodes": 600}
 NARROW_TARGET = {"action_noise": 0.5, "camera_range": 0.8}
+GRASP = NARROW_TARGET | {
+    "action_noise": 0.35,
+    "practice_prior": 1,
+    "teacher_episodes": 800,
+    "cloning_updates": 8000,
+    "encoder_updates": 12000,
+    "encoder_rate": 6e-3,
+    "bfloat16": True,
+    "showings": 3,
+    "localiser_updates": 2000,
+}
 SUITE = {
     "frame_stack": 2,
     "planar": True,
@@ -97,6 +108,7 @@ RECIPES = {
     "xarm-push": TaskRecipe("movie_lab.teachers.xarm:push"),
     "xarm-peg-in-box": TaskRecipe("movie_lab.teachers.xarm:peg_in_box", NARROW_TARGET),
     "xarm-hammer": TaskRecipe("movie_lab.teachers.xarm:hammer", NARROW_TARGET),
+    "xarm-pick-place": TaskRecipe("movie_lab.teachers.xarm:pick_place", GRASP),
     "adroit-door": TaskRecipe(DAPG, HAND),
     "adroit-hammer": TaskRecipe(DAPG, HAND),
     "adroit-pen": TaskRecipe(DAPG, PEN),
@@ -122,7 +134,9 @@ RECIPES = {
 def teaching(task: str, env: Simulation) -> TeachingEnvironment:
     """`env` with its simulator state in view. Only our own tasks offer that."""
     if is_import_path(task):
-        raise ConfigError(f"{task} has no teacher. Train it with recipe tdmpc or tdmpc2, and collect with --model.")
+        raise ConfigError(
+            f"{task} has no teacher of ours. Collect with --teacher module:function or --model, or use recipe tdmpc."
+        )
     return cast(TeachingEnvironment, env)
 
 

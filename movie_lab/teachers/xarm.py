@@ -6,6 +6,7 @@ from movie_ros.core.environment import Vector
 from movie_ros.robots.limiter import Coordinates, shortened
 from sim_bridge.tasks.xarm.cell import LIMITS, SPAN_M
 from sim_bridge.tasks.xarm.hammer import SUCCESS_PROUD_M
+from sim_bridge.tasks.xarm.pick_place import CARRY_HEIGHT_M, CUBE_HALF_SIDE_M, GRIPPED_OPENING, read_scene_state
 from sim_bridge.tasks.xarm.push import CONTACT_DISTANCE_M
 
 # Low enough to stay damped with two periods of delay.
@@ -14,6 +15,9 @@ STEER_GAIN_PER_S = 7.5
 PUSH_GAIN_PER_S = 4.1
 PUSH_SPEED_M_S = 0.3
 ORBIT_RADIUS_M = 0.107  # clears the cube's corners
+MISSED_OPENING = 0.15  # less than on the cube, by which the fingers are known to hold nothing
+OPEN = np.float32(1)
+CLOSED = np.float32(-1)
 
 
 def _as_action(velocity_m_s: Coordinates) -> Vector:
@@ -70,3 +74,20 @@ def hammer(scene_state: Vector) -> Vector:
     proud_m = state_m[7:].max() / 3
     action = _hover_then_descend(state_m[5:7] / 3, state_m[2] / 3, hover_m=proud_m + 0.03, tolerance_m=0.03)
     return np.asarray(action * min(3 * proud_m / SUCCESS_PROUD_M, 1.0), np.float32)
+
+
+def pick_place(scene_state: Vector) -> Vector:
+    """Down over the cube, close, across above the rim, down into the bowl, open, and up."""
+    tool_m, cube_m, bowl_m, opening = read_scene_state(scene_state)
+    to_cube_m = cube_m - tool_m
+    to_bowl_m = bowl_m - cube_m[:2]
+    height_m = tool_m[2] - CUBE_HALF_SIDE_M
+    hover_m = CARRY_HEIGHT_M - CUBE_HALF_SIDE_M
+    rise = _as_action(np.array([0, 0, REACH_GAIN_PER_S * (hover_m - height_m)]))
+    if np.linalg.norm(to_cube_m) < 0.03 and -MISSED_OPENING < opening - GRIPPED_OPENING < 0.06:
+        lowered = np.linalg.norm(to_bowl_m) < 0.025 and height_m < 0.015
+        return np.append(_hover_then_descend(to_bowl_m, height_m, hover_m, 0.035), OPEN if lowered else CLOSED)
+    if np.linalg.norm(to_bowl_m) < 0.05 or opening < GRIPPED_OPENING - MISSED_OPENING:  # done, or closed on nothing
+        return np.append(rise, OPEN)
+    astride = np.linalg.norm(to_cube_m[:2]) < 0.02 and height_m < 0.015
+    return np.append(_hover_then_descend(to_cube_m[:2], height_m, hover_m, 0.03), CLOSED if astride else OPEN)

@@ -19,6 +19,7 @@ class Look:
     light_direction: tuple[float, float, float] | None = None  # from the look-at point to the lamp
     backdrop: Frame | None = None  # of any size; replaces the sky
     backdrop_hides_ground: bool = False
+    shadows: bool = False  # if the scene has a light that casts them
 
     @property
     def changes_background(self) -> bool:

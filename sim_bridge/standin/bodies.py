@@ -3,7 +3,6 @@
 import math
 import time
 from collections import deque
-from functools import partial
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -20,6 +19,7 @@ from movie_ros.robots.shadow import joint_map
 from movie_ros.ros import messages
 from movie_ros.ros.node import ServingNode
 from sim_bridge.standin import xarm_controller
+from sim_bridge.standin.fingers import Fingers
 from sim_bridge.standin.joint_reports import RELAY_TOPIC, JointReports
 from sim_bridge.standin.moveit_servo import ArmUnderServo
 from sim_bridge.standin.shadow_hand import shadow_joints
@@ -27,7 +27,6 @@ from sim_bridge.standin.trajectory_controller import Release, TrajectoryControll
 from sim_bridge.tasks.adroit.hand import ACTION_REPEAT, AdroitHand
 from sim_bridge.tasks.xarm.cell import XArmCell
 
-SERVO = "/servo_server"
 SDK_VELOCITIES = "/standin/sdk_velocities"  # what the control box is told, for those who watch
 SDK_LAG_S = 0.05  # assumed: the vendor gives none
 SPEED_WINDOW_S = 0.2
@@ -68,11 +67,14 @@ class Arm:
     def _drive(self, velocity_m_s: Coordinates) -> list[float]:
         """Returns the joints' angles."""
         self._cell.drive(velocity_m_s, self.tick_s)
+        self._note_place()
+        return [float(self._cell.data.joint(name).qpos[0]) for name in JOINT_NAMES]
+
+    def _note_place(self) -> None:
         self._places_m.append(self._cell.data.site("tcp").xpos.copy())
         if len(self._places_m) == self._places_m.maxlen:
             travel_m = math.dist(self._places_m[0], self._places_m[-1])
             self._top_speed_m_s = max(self._top_speed_m_s, travel_m / (self.tick_s * (len(self._places_m) - 1)))
-        return [float(self._cell.data.joint(name).qpos[0]) for name in JOINT_NAMES]
 
 
 class ServoArm(Arm):
@@ -84,22 +86,26 @@ class ServoArm(Arm):
         self._ticks = 0
         self._time_s = 0.0  # the laws' own, which stands still while the stand-in is held up
         release: Release = "jazzy" if controller == "jazzy" else "humble"
-        self._arm = ArmUnderServo(release, np.zeros(3), self._time_s, relayed=controller == "humble_relay")
+        self._arm = ArmUnderServo(release, self._start_place(), self._time_s, relayed=controller == "humble_relay")
         self._names = [settings.joint_prefix + name for name in JOINT_NAMES]
         topic = settings.joint_states_topic
-        self._reports = JointReports(node, "/xarm/joint_states" if topic == RELAY_TOPIC else topic)
-        self._statuses = node.create_publisher(Int8, f"{SERVO}/status", 1)
-        node.create_subscription(TwistStamped, f"{SERVO}/delta_twist_cmds", self._on_twist, 1)
-        node.create_service(GetParameters, f"{SERVO}/get_parameters", self._tell_parameter)
-        node.offer(f"{SERVO}/start_servo", self._start)
+        self._reports = JointReports(
+            node, "/xarm/joint_states" if topic == RELAY_TOPIC and not settings.tool_link else topic
+        )
+        self._fingers = Fingers(node, cell, settings, self.tick_s)
+        servo = settings.servo_node
+        self._statuses = node.create_publisher(Int8, f"{servo}/status", 1)
+        node.create_subscription(TwistStamped, f"{servo}/delta_twist_cmds", self._on_twist, 1)
+        node.create_service(GetParameters, f"{servo}/get_parameters", self._tell_parameter)
+        node.offer(f"{servo}/start_servo", self._start)
 
     def tick(self, now_s: float, stamp_ns: int) -> None:
         before_m = self._arm.place_m
         self._ticks = self._ticks + 1
         self._time_s = self._time_s + self.tick_s
         self._arm.advance(self._time_s)
-        angles_rad = self._drive((self._arm.place_m - before_m) / self.tick_s)
-        self._reports.publish(dict(zip(self._names, angles_rad, strict=True)), now_s, stamp_ns, self._fault)
+        gripper = self._fingers.tick(self._time_s)
+        self._reports.publish(self._follow(before_m, self._arm.place_m) | gripper, now_s, stamp_ns, self._fault)
         if self._arm.started and self._ticks % 2:
             self._statuses.publish(Int8(data=INVALID_STATUS if self._fault == "halt_servo" else 0))
 
@@ -107,6 +113,17 @@ class ServoArm(Arm):
         self._fault = fault
         self._arm.controller.active = fault != "deactivate_controller"
         self._arm.scale = 0.0 if fault == "halt_servo" else 1.0
+
+    def _start_place(self) -> Coordinates:
+        return np.zeros(3)
+
+    def _follow(self, before: Coordinates, after: Coordinates) -> dict[str, float]:
+        """Moves as Servo's laws have, and returns the joints."""
+        return dict(zip(self._names, self._drive((after - before) / self.tick_s), strict=True))
+
+    def _velocity_of(self, twist: TwistStamped) -> Coordinates:
+        linear = twist.twist.linear
+        return np.array([linear.x, linear.y, linear.z])
 
     def _start(self) -> str:
         self._arm.started = True
@@ -119,8 +136,7 @@ class ServoArm(Arm):
 
     def _on_twist(self, twist: TwistStamped) -> None:
         age_s = (self._node.get_clock().now().nanoseconds - messages.stamp_ns(twist)) / 1e9
-        linear = twist.twist.linear
-        self._arm.twist(np.array([linear.x, linear.y, linear.z]), self._time_s - age_s)
+        self._arm.twist(self._velocity_of(twist), self._time_s - age_s)
 
 
 class SdkArm(Arm):
@@ -135,6 +151,9 @@ class SdkArm(Arm):
 
     def tick(self, now_s: float, stamp_ns: int) -> None:
         self._velocity_m_s += (self._box.velocity_m_s - self._velocity_m_s) * -math.expm1(-self.tick_s / SDK_LAG_S)
+        if self._cell.grips:
+            self._cell.grip(self._box.gripper_pulses / xarm_controller.OPEN_PULSES, self.tick_s)
+            self._box.reached_pulses = round(xarm_controller.OPEN_PULSES * self._cell.opening)
         self._box.report(self._drive(self._velocity_m_s))
 
     def break_by(self, fault: str) -> None:
@@ -183,7 +202,7 @@ class TrajectoryHand:
         for topic in sorted({mapped[name].topic for name in self._driven}):
             members = [self._joints[name][0] for name in self._driven if mapped[name].topic == topic]
             self._controllers.append(controller := TrajectoryController(members, self.tick_s, release))
-            node.create_subscription(JointTrajectory, topic, partial(_receive, controller), 1)
+            node.create_subscription(JointTrajectory, topic, controller.hear, 1)
         self._reports = JointReports(node, RELAY_TOPIC)
 
     def tick(self, now_s: float, stamp_ns: int) -> None:
@@ -212,8 +231,3 @@ class TrajectoryHand:
             own, sign, offset = self._joints.get(name, (name, 1, 0.0))
             positions[own] = sign * value + offset
         return positions
-
-
-def _receive(controller: TrajectoryController, message: JointTrajectory) -> None:
-    points = [(one.time_from_start.sec + one.time_from_start.nanosec / 1e9, one.positions) for one in message.points]
-    controller.receive(message.joint_names, points)

@@ -25,14 +25,18 @@ def rehearse_jobs(
     faults: bool,
     seed: int,
     controller: str,
+    arm: str = "xarm7",
+    lived_in: bool = False,
+    home_jobs: int | None = None,
 ) -> None:
     """Prints each finding as it comes, and saves them all in `out`."""
     parse_shift(shift)
-    given = {"cell": str(standin_cell(task)), **launch_arguments}
+    given = {"cell": str(standin_cell(task, arm)), **launch_arguments}
     launch = {"step_limit": _steps_per_job(task, given["cell"]), **given, "task": task, "seed": seed}
     with claimed([out], graph.named_files("robot.launch.py", launch)):
-        with rehearsing(launch, shift, controller=controller) as operator:
-            solved = _run_jobs(operator, jobs, shift) if jobs else {}
+        with rehearsing(launch, shift, controller=controller, arm=arm, lived_in=lived_in) as operator:
+            counts = {"none": jobs if home_jobs is None else home_jobs} | ({} if shift == "none" else {shift: jobs})
+            solved = _run_jobs(operator, counts) if jobs else {}
             learner = operator.observer.board.latest(AdaptationReport)
             policy = operator.observer.board.latest(PolicyReport)
             for reason in operator.faults:
@@ -45,6 +49,8 @@ def rehearse_jobs(
             "seed": seed,
             "step_limit": launch["step_limit"],
             "controller": controller,
+            "arm": arm,
+            "lived_in": lived_in,
             "solved": solved,
             "adaptation": learner.model_dump(include={"state", "transitions", "updates"}) if learner else {},
             "unforced_faults": operator.faults,
@@ -62,9 +68,9 @@ def _steps_per_job(task: str, cell: str) -> int:
         return math.ceil(env.episode_steps * slowness)
 
 
-def _run_jobs(operator: Operator, jobs: int, shift: str) -> dict[str, list[bool]]:
+def _run_jobs(operator: Operator, jobs_by_view: Mapping[str, int]) -> dict[str, list[bool]]:
     solved = {}
-    for view in dict.fromkeys(["none", shift]):
+    for view, jobs in jobs_by_view.items():
         if view != "none":
             operator.call("standin/knock")
         solved[view] = [operator.run_job() for _ in range(jobs)]

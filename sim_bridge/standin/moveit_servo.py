@@ -1,6 +1,7 @@
 """An xArm under MoveIt Servo, by the laws of Servo 2.5.9 (Humble) and 2.12.4 (Jazzy) with xarm_ros2's settings.
 
-Servo's laws are linear and the same for each joint, so they are applied to the tool's place. It is handed the time.
+Servo's laws are linear and the same for each joint, so they may be applied to the tool's place, or to the joints
+themselves. It is handed the time.
 """
 
 import math
@@ -21,7 +22,6 @@ FILTER_COEFFICIENT = 1.5
 EXPECTED_LATENCY_S = 0.1
 MIN_WINDOW_POINTS = 3
 ARM_LAG_S = 0.02  # assumed: the vendor gives none
-AXES = ("x", "y", "z")
 
 
 class Butterworth:
@@ -51,7 +51,7 @@ class HumbleServo:
         else:
             self._filter = Butterworth(measured_m)
         if velocity_m_s is not None:
-            self._controller.receive(AXES, [(PUBLISH_PERIOD_S, self._target_m)])
+            self._controller.receive(self._controller.joints, [(PUBLISH_PERIOD_S, self._target_m)])
 
 
 class JazzyServo:
@@ -75,7 +75,7 @@ class JazzyServo:
             self._window.popleft()
         self._window.append((now_s + EXPECTED_LATENCY_S, target_m))
         if velocity_m_s is not None and len(self._window) >= MIN_WINDOW_POINTS:
-            self._controller.receive(AXES, list(self._window)[:-1], start_s=0.0)
+            self._controller.receive(self._controller.joints, list(self._window)[:-1], start_s=0.0)
 
 
 class ArmUnderServo:
@@ -85,14 +85,14 @@ class ArmUnderServo:
     """
 
     def __init__(self, release: Release, place_m: Coordinates, now_s: float, *, relayed: bool = False) -> None:
-        self.controller = TrajectoryController(AXES, CONTROLLER_PERIOD_S, release)
+        self.controller = TrajectoryController(list(map(str, range(len(place_m)))), CONTROLLER_PERIOD_S, release)
         self._servo = (HumbleServo if release == "humble" else JazzyServo)(self.controller, place_m)
         self.place_m = self.reported_m = self.relayed_m = place_m
         self.started = False
         # Servo scales its steps down near a collision or a singularity.
         self.scale = 1.0
         self._relayed = relayed
-        self._twist_m_s = np.zeros(3)
+        self._twist_m_s = np.zeros_like(place_m)
         self._twist_s = -math.inf
         self._periods_s = {
             self._control: CONTROLLER_PERIOD_S,

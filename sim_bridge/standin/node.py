@@ -16,15 +16,18 @@ from movie_ros.core.environment import episode_seed
 from movie_ros.core.errors import ConfigError
 from movie_ros.ros import messages
 from movie_ros.ros.node import ServingNode, Stopping
-from sim_bridge.shifts import parse_shift
+from sim_bridge.shifts import NamedShift, parse_shift
 from sim_bridge.standin.bodies import Arm, Body, Controller, SdkArm, ServoArm, TrajectoryHand
+from sim_bridge.standin.described_arms import DescribedServoArm, TrajectoryArm
 from sim_bridge.standin.spoiled_pictures import SPOILERS
 from sim_bridge.tasks import make_env
 from sim_bridge.tasks.adroit.hand import AdroitHand
 from sim_bridge.tasks.xarm.cell import XArmCell
+from sim_bridge.tasks.xarm.lived_in import LivedIn
+from sim_bridge.tasks.xarm.makes import MAKES, Make
 
 SIZE_PX = (640, 480)
-RENDERED_PX = {"width_px": 112, "height_px": 84}
+RENDERED_PER_MODEL_PX = 2
 FRAME_PERIOD_S = 1 / 30
 CAMERA_DELAY_S = 0.06
 MAX_CATCH_UP_S = 0.1
@@ -37,29 +40,37 @@ DROPPED_SHARE = 0.3
 STAMP_ERRORS_NS = {"jump_camera_clock": 3600 * 10**9, "lag_camera_stamps": 350_000_000}
 
 
+def _scene(task: str, make: Make | None, lived_in: bool) -> XArmCell | AdroitHand:
+    env = make_env(task)
+    if not isinstance(env, XArmCell | AdroitHand):
+        raise ConfigError(f"The stand-in has the xArm's and Adroit's tasks, and no {task}.")
+    if not (make or lived_in):
+        return env
+    if not isinstance(env, XArmCell):
+        raise ConfigError("Only the xArm's tasks have other arms, and a lived-in bench.")
+    env.close()
+    return type(env)(make, lived_in=lived_in)
+
+
 class StandInNode(ServingNode):
     def __init__(self) -> None:
         super().__init__("standin")
         cv2.setNumThreads(1)
-        task = self.parameter("task", "xarm-reach", "The task.")
+        self.task = self.parameter("task", "xarm-reach", "The task.")
         self._seed = self.parameter("seed", 0, "Of the jobs.")
-        cell = read_cell(self.parameter("cell", "", "The cell's YAML file."))
-        env = make_env(task)
+        self.cell = cell = read_cell(self.parameter("cell", "", "The cell's YAML file."))
+        make = MAKES.get(self.parameter("arm", "xarm7", "Its make."))
+        lived_in = self.parameter("lived_in", False, "A worn bench, with shadows, drifting light and clutter.")
+        self._env = env = _scene(self.task, make, lived_in)
+        home = env.shift = NamedShift("none", (LivedIn(),) if lived_in else ())
         knock = parse_shift(self.parameter("shift", "none", "Where standin/knock moves the camera."))
         controller = cast(Controller, self.parameter("controller", "humble", "Whose laws the robot follows."))
-        self._body: Body
-        if isinstance(env, XArmCell) and cell.arm and controller == "sdk":
-            self._body = SdkArm(self, env, cell.arm)
-        elif isinstance(env, XArmCell) and cell.arm:
-            self._body = ServoArm(self, env, cell.arm, controller)
-        elif isinstance(env, AdroitHand) and cell.joints:
-            self._body = TrajectoryHand(self, env, cell.joints, "jazzy" if controller == "jazzy" else "humble")
-        else:
-            raise ConfigError(
-                f"The stand-in has an `arm` for xArm tasks and `joints` for Adroit's, and no such {task}."
-            )
-        self._env: XArmCell | AdroitHand = env
-        env.observation_spec = env.observation_spec.model_copy(update=RENDERED_PX)
+        self._body = self._body_for(controller, make)
+        height_px = RENDERED_PER_MODEL_PX * self.parameter(
+            "model_height_px", 84, "Of the pictures that the model gets."
+        )
+        rendered_px = {"width_px": height_px * SIZE_PX[0] // SIZE_PX[1], "height_px": height_px}
+        env.observation_spec = env.observation_spec.model_copy(update=rendered_px)
         self._fault = ""
         self._jobs = 0
         self._picture = Image()
@@ -70,7 +81,7 @@ class StandInNode(ServingNode):
         self._images = self.create_publisher(Image, cell.camera.source, 2)
 
         def knocked() -> str:
-            env.shift = knock
+            env.shift = NamedShift(knock.name, (*home.parts, *knock.parts))
             return knock.name
 
         self.offer("standin/knock", knocked)
@@ -100,6 +111,20 @@ class StandInNode(ServingNode):
                         self._images.publish(picture)
                 next_s = min(tick_s, frame_s, *(due_s for due_s, _ in self._on_the_wire))
                 self.spinner.spin_once(max(next_s - time.monotonic(), 0.0))
+
+    def _body_for(self, controller: Controller, make: Make | None) -> Body:
+        env = self._env
+        arm = self.cell.arm
+        if isinstance(env, AdroitHand) and self.cell.joints:
+            return TrajectoryHand(self, env, self.cell.joints, "jazzy" if controller == "jazzy" else "humble")
+        if not (isinstance(env, XArmCell) and arm):
+            raise ConfigError(
+                f"The stand-in needs `arm` for xArm tasks and `joints` for Adroit's. This is {self.task}."
+            )
+        if make:  # which may not fold as tightly as the task's own start needs
+            env.servo.place(np.array(arm.home_m))
+            return (DescribedServoArm if arm.driver == "servo" else TrajectoryArm)(self, env, arm, controller, make)
+        return SdkArm(self, env, arm) if controller == "sdk" else ServoArm(self, env, arm, controller)
 
     def _delivered(self, picture: Image) -> list[Image]:
         overtaken = self._overtaken

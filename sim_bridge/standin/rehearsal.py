@@ -4,7 +4,7 @@ import os
 import signal
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +16,8 @@ from movie_ros import graph
 from movie_ros.cell import Cell, read_cell
 from movie_ros.core.errors import ConfigError, RobotError, require_known
 from movie_ros.core.reports import AdaptationReport, PolicyReport, RobotReport
+from movie_ros.model.catalog import model_folder, read_config
+from movie_ros.ros import keep_out
 from movie_ros.ros.observer import Observer
 from movie_ros.ros.runner import Runner
 
@@ -24,10 +26,14 @@ SETTLE_S = 0.3  # for a stop or a new layout to show in the picture and in the r
 SIGNALS = {"kill_policy": signal.SIGKILL, "stall_policy": signal.SIGSTOP}
 FAULTS = ("unplug_camera", "freeze_camera", "lose_state", "stall_policy", "kill_policy")
 CONTROLLERS = ("humble", "humble_relay", "jazzy", "sdk")
+ARMS = ("xarm7", "ur5e", "fr3")
 
 
-def standin_cell(task: str) -> Path:
-    return Path(__file__).with_name("xarm.yaml" if task.startswith("xarm") else "hand.yaml")
+def standin_cell(task: str, arm: str = "xarm7") -> Path:
+    require_known("arm", arm, ARMS)
+    xarm = "xarm_gripper" if task == "xarm-pick-place" else "xarm"
+    name = "hand" if not task.startswith("xarm") else xarm if arm == "xarm7" else arm
+    return Path(__file__).with_name(f"{name}.yaml")
 
 
 class Operator:
@@ -86,6 +92,9 @@ class Operator:
         self.call("policy/stop")
         self.wait(arrived, "the robot to go home")
 
+    def keep_out(self, zones_m: Sequence[float]) -> None:
+        self.observer.set_parameter("robot", keep_out.NAME, list(zones_m))
+
     def run_job(self) -> bool:
         """Whether it ends solved. A fault on the way is noted, and the job is judged as it stands."""
         self.go_home()
@@ -118,20 +127,24 @@ class Operator:
         return ((robot.fault_stamp_ns or 0) - caused_ns) / 1e9, robot.fault or ""
 
 
-def _standin_arm(cell: Cell, controller: str, domain: str) -> dict[str, object]:
-    """Where the stand-in differs from the cell's arm. Under Servo it has no gripper and no `RobotMsg`."""
-    if cell.camera.kind != "topic" or (cell.arm and cell.arm.driver != "servo"):
+def _standin_arm(cell: Cell, controller: str, domain: str, make: str) -> dict[str, object]:
+    """Where the stand-in differs from the cell's arm. It has no `RobotMsg`, and no action for its gripper."""
+    if cell.camera.kind != "topic" or (cell.arm and cell.arm.driver == "sdk"):
         raise ConfigError(
-            "A rehearsal needs a topic for its camera and driver servo: the SDK would reach a real arm. "
+            "A rehearsal needs a topic for its camera and driver servo or trajectory: the SDK would reach a real arm. "
             "With --controller sdk it connects the SDK to its own stand-in."
         )
     if not cell.arm:
         require_known("controller for joints", controller, ("humble", "jazzy"))
         return {}
-    require_known("controller", controller, CONTROLLERS)
+    if bool(cell.arm.tool_link) == (make == "xarm7"):
+        raise ConfigError(
+            f"A cell with an arm.tool_link needs --arm {' or '.join(ARMS[1:])}, and only such a cell does."
+        )
+    require_known("controller", controller, CONTROLLERS if make == "xarm7" else ("humble", "jazzy"))
     if controller == "sdk":  # each private domain has a loopback address of its own
         return {"driver": "sdk", "ip": f"127.0.0.{domain}", "gripper": True}
-    return {"robot_states_topic": "", "gripper": False}
+    return {"robot_states_topic": "", "gripper_interface": "trajectory", "gripper_states_topic": ""}
 
 
 def _with_cell(built: graph.Graph, path: Path) -> graph.Graph:
@@ -149,19 +162,22 @@ def rehearsing(
     log: IO[bytes] | None = None,
     environment: Mapping[str, str] | None = None,
     controller: str = "humble",
+    arm: str = "xarm7",
+    lived_in: bool = False,
 ) -> Iterator[Operator]:
     """`arguments` are those of `robot.launch.py`. It always runs in a private domain, on this host alone."""
     task = str(arguments["task"])
-    built = graph.build("robot.launch.py", {"cell": str(standin_cell(task)), **arguments, "domain": "private"})
+    built = graph.build("robot.launch.py", {"cell": str(standin_cell(task, arm)), **arguments, "domain": "private"})
     assert isinstance(built.arguments, graph.RobotArguments)
     if built.arguments.use_sim_time:
         raise ConfigError("The stand-in runs in real time and publishes no /clock. Leave use_sim_time out.")
     cell = read_cell(built.arguments.cell, built.arguments.camera_source)
     written = cell.model_dump(mode="json")
-    if changes := _standin_arm(cell, controller, built.environment["ROS_DOMAIN_ID"]):
+    if changes := _standin_arm(cell, controller, built.environment["ROS_DOMAIN_ID"], arm):
         written["arm"] |= changes
     parameters = built.arguments.model_dump(include={"task", "cell", "seed"})
-    parameters |= {"shift": shift, "controller": controller}
+    parameters |= {"shift": shift, "controller": controller, "arm": arm, "lived_in": lived_in}
+    parameters["model_height_px"] = read_config(model_folder(task, built.arguments.model)).observation.height_px
     standin = graph.NodeSpec("standin", "", "sim_bridge.standin", parameters, required=True)
     with ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="movie_ros_")), "cell.yaml")

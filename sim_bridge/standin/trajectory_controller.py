@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -33,6 +33,13 @@ class TrajectoryController:
         if self.active and points and increasing and sorted(names) == sorted(self.joints):
             order = [list(names).index(joint) for joint in self.joints]
             self._received = [(time_s, np.asarray(positions)[order]) for time_s, positions in points], start_s
+
+    def hear(self, message: Any) -> None:
+        """A `JointTrajectory` with a zero stamp."""
+        times_s = (point.time_from_start.sec + point.time_from_start.nanosec / 1e9 for point in message.points)
+        self.receive(
+            message.joint_names, list(zip(times_s, (point.positions for point in message.points), strict=True))
+        )
 
     def update(self, now_s: float, measured: Coordinates) -> Coordinates:
         """One control cycle. Returns the positions that the hardware is told."""

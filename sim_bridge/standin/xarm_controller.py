@@ -32,6 +32,7 @@ GRIPPER_OVERLOAD = 15
 HAS_ERROR = 0x40
 NOT_READY = 0x10
 REPORT_BYTES = 135
+OPEN_PULSES = 850
 GRIPPER_BAUD_INDEX = 11  # of 2,000,000
 READ_REGISTERS = 0x03
 ERROR_REGISTER = 0x000F
@@ -54,7 +55,8 @@ class XArmController:
         self.mode = 0
         self.error_code = 0
         self.motors_on = False
-        self.gripper_pulses = 850
+        self.gripper_pulses = OPEN_PULSES
+        self.reached_pulses: int | None = None  # where its owner has the fingers; without that they arrive at once
         self.gripper_error_code = 0
         self.reachable = True
         self.on_velocity: Callable[[Coordinates], None] = lambda velocity_m_s: None
@@ -170,7 +172,7 @@ class XArmController:
 
     def _gripper(self, function: int, register: int, rest: bytes) -> bytes:
         if function == READ_REGISTERS and register == POSITION_REGISTER:
-            return struct.pack(">Bi", 4, self.gripper_pulses)
+            return struct.pack(">Bi", 4, self.gripper_pulses if self.reached_pulses is None else self.reached_pulses)
         if function == READ_REGISTERS:
             return struct.pack(">BH", 2, self.gripper_error_code if register == ERROR_REGISTER else 0)
         if register == RESET_REGISTER:

@@ -4,12 +4,14 @@ import pkgutil
 from contextlib import closing
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Protocol
 
 from movie_ros.core.environment import Environment, Frame
 from movie_ros.core.errors import ConfigError, require_known
 from movie_ros.core.plugins import is_import_path
-from movie_ros.recording.episodes import Description
+from movie_ros.model.catalog import require_fit
+from movie_ros.recording.episodes import DESCRIPTION_FILE, Description, describe
 from sim_bridge.rendering import select_gl
 from sim_bridge.shifts import NamedShift, parse_shift
 
@@ -46,6 +48,7 @@ TASKS = {
     "xarm-push": TaskEntry("sim_bridge.tasks.xarm.push:Push"),
     "xarm-peg-in-box": TaskEntry("sim_bridge.tasks.xarm.peg_in_box:PegInBox"),
     "xarm-hammer": TaskEntry("sim_bridge.tasks.xarm.hammer:Hammer"),
+    "xarm-pick-place": TaskEntry("sim_bridge.tasks.xarm.pick_place:PickPlace"),
     "adroit-door": _adroit("Door"),
     "adroit-hammer": _adroit("Hammer"),
     "adroit-pen": _adroit("Pen"),
@@ -108,3 +111,10 @@ def describe_task(task: str) -> tuple[Description, int]:
     """What it senses and commands, and the most steps in an episode."""
     with closing(make_env(task)) as env:
         return Description(task=task, observation=env.observation_spec, action=env.action_spec), env.episode_steps
+
+
+def require_episodes_fit(task: str, folder: Path) -> None:
+    """That a model of these episodes could run on the task."""
+    description = describe(folder)
+    with closing(make_env(task)) as env:
+        require_fit(env, task, description.task, description.observation, description.action, folder / DESCRIPTION_FILE)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import mujoco
 import numpy as np
@@ -13,11 +14,15 @@ from movie_ros.robots.arm_specs import arm_action, arm_state
 from movie_ros.robots.limiter import Coordinates, Limits, VelocityLimiter
 from sim_bridge.shifts.view import Rig, View
 from sim_bridge.tasks.scene import Scene
-from sim_bridge.tasks.xarm.servo import JOINTS, CartesianServo
+from sim_bridge.tasks.xarm.lived_in import dress_bench
+from sim_bridge.tasks.xarm.makes import Make, refit
+from sim_bridge.tasks.xarm.servo import XARM7_REST_RAD, CartesianServo
 from sim_bridge.urdf import urdf_of
 
 PERIOD_S = 0.04
 FINGERS = 2  # their joints follow the arm's
+STROKE_M = 0.084  # between the open fingers
+STROKE_S = 0.4
 TOOL_HEIGHT_M = 0.015  # in the tasks that move in x and y only
 LIMITS = Limits(speed_m_s=0.35, acceleration_m_s2=2.0, low_m=(0.185, -0.32), high_m=(0.66, 0.32), reach_m=0.7)
 CEILING_M = 0.3
@@ -63,16 +68,28 @@ class XArmCell(Scene):
     delay_range_steps = 0, 2
     limits = LIMITS
     start_box_m: tuple[tuple[float, ...], ...] = ((0.2, -0.1), (0.3, 0.1))
+    grips = False
 
-    def __init__(self) -> None:
-        axes = "xyz"[: len(self.limits.low_m)]
-        self.observation_spec = ObservationSpec(height_px=84, width_px=84, state=arm_state(axes))
-        self.action_spec = arm_action(axes, self.limits.speed_m_s, self.limits.acceleration_m_s2, PERIOD_S)
-        scene = mujoco.MjSpec.from_file(str(Path(__file__).with_name("scene.xml")))
+    def __init__(self, make: Make | None = None, *, lived_in: bool = False) -> None:
+        """The stand-in may have another `make` of arm, and a bench that is `lived_in`."""
+        limits = self.limits
+        self._axes = len(limits.low_m)
+        axes = "xyz"[: self._axes]
+        self.observation_spec = ObservationSpec(height_px=84, width_px=84, state=arm_state(axes, gripper=self.grips))
+        self.action_spec = arm_action(axes, limits.speed_m_s, limits.acceleration_m_s2, PERIOD_S, gripper=self.grips)
+        written = ElementTree.parse(Path(__file__).with_name("scene.xml")).getroot()
+        if make:
+            refit(written, make)
+        scene = mujoco.MjSpec.from_string(ElementTree.tostring(written, "unicode"))
+        if lived_in:
+            dress_bench(scene)
         self._furnish(scene)
         model = scene.compile()
         data = mujoco.MjData(model)
-        self._servo = CartesianServo(model, data)
+        self._base = make.base if make else "link_base"
+        rest_rad = np.array([link.rest_rad for link in make.links]) if make else XARM7_REST_RAD
+        self._robot_joints = len(rest_rad) + FINGERS
+        self.servo = CartesianServo(model, data, rest_rad)
         super().__init__(model, data, "camera")
 
     @abstractmethod
@@ -85,17 +102,22 @@ class XArmCell(Scene):
 
     @property
     def tool_m(self) -> Coordinates:
-        return np.array(self.data.site("tcp").xpos[: self.action_spec.size])
+        return np.array(self.data.site("tcp").xpos[: self._axes])
+
+    @property
+    def opening(self) -> float:
+        """Of the gripper, from 0 to 1."""
+        return float(2 * self.data.joint("left_finger").qpos[0] / STROKE_M)
 
     @property
     def goal_m(self) -> Coordinates:
         return np.array(self.data.mocap_pos[0, :2])
 
     def urdf(self) -> str:
-        return urdf_of(self.model, "link_base")
+        return urdf_of(self.model, self._base)
 
     def joints(self) -> dict[str, float]:
-        return {self.model.joint(index).name: float(self.data.qpos[index]) for index in range(JOINTS + FINGERS)}
+        return {self.model.joint(index).name: float(self.data.qpos[index]) for index in range(self._robot_joints)}
 
     def snapshot(self) -> Vector:
         return np.concatenate([self.goal_m, self.data.qpos]).astype(np.float32)
@@ -107,30 +129,49 @@ class XArmCell(Scene):
 
     def drive(self, velocity_m_s: Coordinates, duration_s: float) -> None:
         """Move the tool in x, y and z, with no limits."""
-        self._servo.glide(self._servo.target_m + velocity_m_s * duration_s, duration_s)
+        self.servo.glide(self.servo.target_m + velocity_m_s * duration_s, duration_s)
+
+    def grip(self, opening: float, duration_s: float) -> None:
+        """Move the fingers' set point towards `opening`, as far as they get in `duration_s`."""
+        set_point_m = self.data.actuator("gripper").ctrl
+        step_m = STROKE_M / 2 * duration_s / STROKE_S
+        set_point_m += np.clip(opening * STROKE_M / 2 - set_point_m, -step_m, step_m)
 
     def rearrange(self, seed: int) -> None:
         """Lay out a new job, and leave the arm where it is."""
-        self.data.qpos[JOINTS:] = self.model.qpos0[JOINTS:]
+        objects = slice(self._robot_joints, None)
+        self.data.qpos[objects] = self.model.qpos0[objects]
+        self.data.qvel[objects] = 0
+        self._seed = seed
         self._arrange(np.random.default_rng(seed), self.tool_m)
         mujoco.mj_forward(self.model, self.data)
 
     def _start(self, rng: np.random.Generator) -> None:
         mujoco.mj_resetData(self.model, self.data)
         tool_m = rng.uniform(*map(np.array, self.start_box_m))
-        self._servo.place(np.append(tool_m, TOOL_HEIGHT_M)[:3])
+        self.servo.place(np.append(tool_m, TOOL_HEIGHT_M)[:3])
+        self._wanted_opening = 1.0 if self.grips else 0.0
+        finger_m = self._wanted_opening * STROKE_M / 2
+        self.data.qpos[self._robot_joints - FINGERS : self._robot_joints] = finger_m
+        self.data.actuator("gripper").ctrl = finger_m
         self._arrange(rng, tool_m)
         mujoco.mj_forward(self.model, self.data)
         self._limiter = VelocityLimiter(self.limits, PERIOD_S)
 
     def _advance(self, action: Vector | None) -> StepResult:
         speed_m_s = self.limits.speed_m_s
-        wanted_m_s = None if action is None else action.astype(np.float64) * speed_m_s
-        velocity_m_s = self._limiter.limit(wanted_m_s, self._servo.target_m[: self.action_spec.size])
-        self.drive(np.append(velocity_m_s, 0.0)[:3], PERIOD_S)
+        wanted_m_s = None if action is None else action[: self._axes].astype(np.float64) * speed_m_s
+        velocity_m_s = self._limiter.limit(wanted_m_s, self.servo.target_m[: self._axes])
         applied = (velocity_m_s / speed_m_s).astype(np.float32)
+        effort = float(applied @ applied)
+        if self.grips:
+            if action is not None and np.isfinite(action).all():
+                self._wanted_opening = float(self.action_spec.in_units(action)[-1])
+            self.grip(self._wanted_opening, PERIOD_S)
+            applied = np.append(applied, np.float32(2 * self._wanted_opening - 1))
+        self.drive(np.append(velocity_m_s, 0.0)[:3], PERIOD_S)
         reward, success = self._judge()
-        return StepResult(applied, reward - 0.05 * float(applied @ applied), success)
+        return StepResult(applied, reward - 0.05 * effort, success)
 
     def _sensed(self) -> Coordinates:
-        return self.tool_m
+        return np.append(self.tool_m, self.opening) if self.grips else self.tool_m

@@ -37,7 +37,7 @@ class Hammer(XArmCell):
             ([-0.03, 0, tool_z_m - 0.005, ahead_m, 0, tool_z_m - 0.005], 0.009),
             ([ahead_m, 0, face_z_m - 0.06, ahead_m, 0, face_z_m], 0.02),
         ):
-            scene.body("link7").add_geom(
+            scene.site("tcp").parent.add_geom(
                 type=CYLINDER, fromto=ends_m, size=[radius_m, 0, 0], mass=0.05, rgba=[0.7, 0.08, 0.08, 1], material=""
             )
         board = scene.body("goal")

@@ -24,7 +24,7 @@ class PegInBox(XArmCell):
         return np.array(self.data.joint("box").qpos[:2])
 
     def _furnish(self, scene: mujoco.MjSpec) -> None:
-        scene.body("link7").add_geom(
+        scene.site("tcp").parent.add_geom(
             type=mujoco.mjtGeom.mjGEOM_CYLINDER,
             size=[0.03, 0.035, 0],
             pos=[0, 0, scene.site("tcp").pos[2] + PEG_BELOW_TOOL_M],
