@@ -14,13 +14,12 @@ from workshop import Workshop
 EPISODES = 150
 GAIN_PER_S = 4.0
 UNSTEADINESS_M_S = 0.3  # so that the episodes also show how to come back from a slip
-# To run in a Gymnasium environment, a model must call its axes u0, u1... and its state q0, q1...
 DESCRIPTION = {
     "format_version": 1,
     "task": "workshop:Workshop",
-    "observation": {"height_px": 64, "width_px": 64, "state": [{"name": f"q{axis}", "unit": "1"} for axis in (0, 1)]},
+    "observation": {"height_px": 64, "width_px": 64, "state": [{"name": axis, "unit": "m"} for axis in "xy"]},
     "action": {
-        "axes": [{"name": f"u{axis}", "unit": "1", "low": -1, "high": 1} for axis in (0, 1)],
+        "axes": [{"name": f"v{axis}", "unit": "m/s", "low": -1, "high": 1} for axis in "xy"],
         "period_s": PERIOD_S,
         "stop": "zero",
     },

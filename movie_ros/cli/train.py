@@ -18,7 +18,7 @@ from movie_ros.core.settings import split_pairs
 # The options that each recipe takes. It needs the first.
 RECIPE_OPTIONS = {
     "fast": ("task", "teacher", "start-from"),
-    "recorded": ("data", "start-from", "camera"),
+    "recorded": ("data", "start-from", "camera", "task"),
     "tdmpc": ("task", "size"),
     "modem": ("task", "size", "data"),
     "tdmpc2": ("task", "size"),
@@ -33,7 +33,7 @@ def train(
         str | None,
         typer.Option(
             help=f"{', '.join(RECIPE_OPTIONS)}.",
-            show_default="fast for our tasks, tdmpc for yours, recorded with --data alone",
+            show_default="fast for our tasks, tdmpc for yours, recorded with --data",
         ),
     ] = None,
     data: Annotated[Path | None, typer.Option(help="Episodes, a LeRobot dataset, or MoDem's demonstrations.")] = None,
@@ -54,6 +54,8 @@ def train(
     source_name = task or (data or Path()).resolve().name
     folder = out or Path("out/models", re.sub(r"[^\w-]+", "-", source_name))
     settings = split_pairs(overrides or [])
+    if recipe == "recorded" and task and data:
+        upper.require_episodes_fit(task, data)
     with progress_display() as show:
         shared: dict[str, Any] = {
             "settings": settings,
@@ -74,9 +76,9 @@ def train(
 
 
 def _usual_recipe(task: str | None, data: Path | None) -> str:
-    if task and is_import_path(task):
-        return "tdmpc"
-    return "recorded" if data and not task else "fast"
+    if data:
+        return "recorded"
+    return "tdmpc" if task and is_import_path(task) else "fast"
 
 
 def _require_options(recipe: str, options: Mapping[str, object]) -> None:

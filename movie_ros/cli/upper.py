@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from sim_bridge.references import record_reference
     from sim_bridge.rendering import select_gl
     from sim_bridge.shifts import SHIFTS
-    from sim_bridge.tasks import TASKS, describe_task
+    from sim_bridge.tasks import TASKS, describe_task, require_episodes_fit
     from sim_bridge.training import train
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "collect_simulated",
     "describe_task",
     "record_reference",
+    "require_episodes_fit",
     "select_gl",
     "train",
     "train_from_teacher",
@@ -31,6 +32,7 @@ __getattr__ = lazy_attributes(
         "collect_simulated": "movie_lab.teachers.collecting",
         "describe_task": "sim_bridge.tasks",
         "record_reference": "sim_bridge.references",
+        "require_episodes_fit": "sim_bridge.tasks",
         "select_gl": "sim_bridge.rendering",
         "train": "sim_bridge.training",
         "train_from_teacher": "movie_lab.teachers.fast_training",

@@ -1,14 +1,19 @@
 """A user's own environment, from training to a launched policy."""
 
 import json
+import re
 from contextlib import closing
+from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
 
-from movie_ros import ConfigError, load_model
+from movie_ros import ConfigError, ModelError, load_model
+from movie_ros.cli.collect import collect
+from movie_ros.cli.console import time_left
 from movie_ros.cli.train import train
+from movie_ros.recording.episodes import episode_files
 from sim_bridge import evaluate
 from sim_bridge.tasks import make_env
 from support import run_command
@@ -82,3 +87,73 @@ def test_the_example_trains_and_launches(examples, tmp_path):
     done = run_command("launch", "sim.launch.py", "task:=gantry:Gantry", "episodes:=2", "port:=0", *arguments)
     assert done.returncode == 0, done.stdout + done.stderr
     assert [episode["steps"] for episode in json.loads((tmp_path / "run.json").read_text())["episodes"]] == [25, 25]
+
+
+TABLE = "table_top:TableTop"
+
+
+def test_arguments_reach_the_environment(examples):
+    with closing(make_env(f"{TABLE}:steps=2")) as env:
+        assert [env.step(None).last for _ in range(2)] == [False, True]
+    with pytest.raises(ConfigError, match="unexpected keyword argument 'stepps'"):
+        make_env(f"{TABLE}:stepps=2")
+
+
+@pytest.mark.parametrize("shift", ["novel", "moving", "shaking", "fov", "pose:roll_deg=10", "daylight"])
+def test_a_shift_moves_a_camera_that_the_environment_offers(shift, examples):
+    def frame(name):
+        with closing(make_env(TABLE, name)) as env:
+            env.step(None)
+            return env.frame()
+
+    np.testing.assert_array_equal(frame(shift), frame(shift))
+    assert np.abs(frame(shift).astype(int) - frame("none")).mean() > 1
+
+
+@pytest.mark.parametrize("shift", ["clutter", "light_color_hard"])
+def test_a_shift_that_would_have_to_change_the_scene_is_refused(shift, examples):
+    with pytest.raises(ConfigError, match="only move its camera"):
+        make_env(TABLE, shift)
+
+
+def test_its_depth_is_that_of_the_picture_and_of_the_stated_view(examples):
+    with closing(make_env(TABLE)) as env:
+        shot = env.shot((64, 48), with_depth=True)
+    assert (shot.picture.shape, shot.depth_m.shape) == ((48, 64, 3), (48, 64))
+    assert shot.depth_m[24, 32] == pytest.approx(1.3, abs=0.04)
+    with closing(make_env("gantry:Gantry")) as env, pytest.raises(ConfigError, match=r"needs render_depth\(\)"):
+        env.shot((64, 48), with_depth=True)
+
+
+def wordy(observation):
+    return "left"
+
+
+def test_the_users_expert_is_recorded(examples, tmp_path):
+    collect(tmp_path, TABLE, episodes=3, teacher=Path("table_top:expert"), noise=0)
+    assert [np.load(path)["success"][-1] for path in episode_files(tmp_path)] == [True] * 3
+    for teacher, words in (("table_top:SIDE_PX", "must be a function"), (f"{__name__}:wordy", "gave 'left'")):
+        with pytest.raises(ConfigError, match=words):
+            collect(tmp_path, TABLE, episodes=1, teacher=Path(teacher))
+
+
+def test_episodes_with_names_of_their_own_make_a_model_that_runs_or_are_refused_at_once(examples, tmp_path):
+    data, model = tmp_path / "episodes", tmp_path / "model"
+    collect(data, TABLE, episodes=2, teacher=Path("table_top:expert"))
+    text = (data / "episodes.json").read_text().replace(TABLE, "bench 3").replace('"unit": "1"', '"unit": "m"')
+    text = re.sub(r'"([uq]\d)"', r'"own_\1"', text)
+    (data / "episodes.json").write_text(text.replace('"high": 0.5', '"high": 1.0'))
+    with pytest.raises(ModelError, match=r"episodes\.json: action\.axes"):
+        train(TABLE, model, data=data)
+    assert not model.exists()
+    (data / "episodes.json").write_text(text)
+    train(TABLE, model, data=data, overrides=["prepare=false", "encoder_updates=2", "world_updates=2"])
+    result = evaluate(f"{TABLE}:steps=4", model=model, method="none", episodes=1, backend="torch")
+    assert result.episodes[0].steps == 4
+    with pytest.raises(ModelError, match=r"action\.axes"):
+        evaluate("gantry:Gantry", model=model, method="none", episodes=1)
+
+
+def test_the_time_left_goes_by_this_runs_pace():
+    assert time_left(30, done_since=0.1, to_do=0.4) == "(0:02:00 left) "
+    assert time_left(0, done_since=0, to_do=0.4) == time_left(9, done_since=1, to_do=0) == ""
