@@ -106,6 +106,11 @@ def episode_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() == ".npz")
 
 
+def bags_in(folder: Path) -> list[Path]:
+    """The folder itself, or folders in it."""
+    return list(filter(bag_files, [folder, *sorted(path for path in folder.glob("[!.]*") if path.is_dir())]))
+
+
 def describe(folder: Path) -> Description:
     hint = "Name a folder of episodes, as made by `movie-ros collect`."
     return read_description(folder / DESCRIPTION_FILE, Description, formats.EPISODES, hint, ConfigError)
@@ -196,9 +201,9 @@ def _required_arrays(description: Description) -> list[str]:
 
 
 def _stored_episodes(folder: Path, description: Description) -> Iterator[tuple[Path, Episode]]:
-    """Those in files, then those in bags: the folder itself, or folders in it."""
+    """Those in files, then those in bags."""
     yield from ((path, read_episode(path, description)) for path in episode_files(folder))
-    for bag in filter(bag_files, [folder, *sorted(path for path in folder.glob("[!.]*") if path.is_dir())]):
+    for bag in bags_in(folder):
         for run, success in marked_runs(bag, description.observation, description.action):
             ends = [run[0].before, *(step.after for step in run)]
             images = np.stack([end.stack[-1] for end in ends])

@@ -13,7 +13,8 @@ from rosbags.serde import SerdeError
 from movie_ros.camera.decoding import decode_raw
 from movie_ros.camera.resize import fitted
 from movie_ros.core.errors import ConfigError, FrameError, tell_user
-from movie_ros.core.pairing import Pairing, Transition
+from movie_ros.core.frames import BOUNDARY_PERIODS
+from movie_ros.core.pairing import Observation, Pairing, Transition
 from movie_ros.core.specs import ActionSpec, ObservationSpec
 from movie_ros.recording.bag_parts import Note
 from movie_ros.recording.bags import read_bag, typestore
@@ -22,16 +23,18 @@ from movie_ros.recording.results import EpisodeEvent
 IMAGE = "camera/image"
 STATE = "robot/state"
 APPLIED = "robot/applied_action"
+COMMANDED = "policy/action"
 EPISODE = "episode"
 TYPES = {
     IMAGE: "sensor_msgs/msg/Image",
     STATE: "sensor_msgs/msg/JointState",
     APPLIED: "sensor_msgs/msg/Joy",
+    COMMANDED: "sensor_msgs/msg/Joy",
     EPISODE: "std_msgs/msg/String",
 }
 
 
-def _messages(bag: Path, names: tuple[str, ...], namespace: str | None, note: Note) -> Iterator[tuple[str, Any]]:
+def topic_messages(bag: Path, names: tuple[str, ...], namespace: str | None, note: Note) -> Iterator[tuple[str, Any]]:
     wanted = None if namespace is None else "/".join(["", *filter(None, namespace.split("/"))])
     found = wanted
     for topic, content in read_bag(bag, note):
@@ -47,6 +50,10 @@ def _messages(bag: Path, names: tuple[str, ...], namespace: str | None, note: No
                 raise ConfigError(f"{bag} holds robots in {found or '/'} and {place or '/'}. Choose with --namespace.")
 
 
+def stamp_ns_of(message: Any) -> int:
+    return int(message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec)
+
+
 def read_transitions(
     bag: Path, observation: ObservationSpec, action: ActionSpec, namespace: str | None = None, note: Note = tell_user
 ) -> Iterator[Transition]:
@@ -55,9 +62,9 @@ def read_transitions(
     heard = Counter[str]()
     used_frames = 0
     last = None
-    for name, message in _messages(bag, (IMAGE, STATE, APPLIED), namespace, note):
+    for name, message in topic_messages(bag, (IMAGE, STATE, APPLIED), namespace, note):
         heard[name] += 1
-        stamp_ns = message.header.stamp.sec * 1_000_000_000 + message.header.stamp.nanosec
+        stamp_ns = stamp_ns_of(message)
         if name == IMAGE:
             layout = message.width, message.height, message.step, message.encoding, message.is_bigendian
             try:
@@ -96,7 +103,7 @@ def marked_runs(
 ) -> Iterator[tuple[list[Transition], bool | None]]:
     """Each marked episode's last unbroken run, and whether it succeeded. Without any marks, every unbroken run."""
     try:
-        marks = _messages(bag, (EPISODE,), None, lambda _: None)  # the second reading tells of the bag's faults
+        marks = topic_messages(bag, (EPISODE,), None, lambda _: None)  # the second reading tells of the bag's faults
         events = [EpisodeEvent.model_validate_json(message.data) for _, message in marks]
     except ValidationError:
         raise ConfigError(f"{bag}: {EPISODE} holds something other than our marks.") from None
@@ -119,6 +126,25 @@ def marked_runs(
         if not parts:
             note(f"{bag}: left out episode {number}, which has no usable frames.")
             continue
+        parts = _bridged(parts, action.period_ns)
         if before_gap := sum(map(len, parts[:-1])):
             note(f"{bag}: left out the first {before_gap} steps of episode {number}, which a gap cuts from its end.")
         yield parts[-1], success
+
+
+def _bridged(parts: list[list[Transition]], period_ns: int) -> list[list[Transition]]:
+    """Joined across each gap that is too short for a boundary. A lost frame is stood in for by the one before."""
+    joined = parts[:1]
+    for part in parts[1:]:
+        last = joined[-1][-1]
+        start = last.after
+        end = part[0].before
+        periods = (end.stamp_ns - start.stamp_ns) / period_ns
+        if not 0 < periods < BOUNDARY_PERIODS:
+            joined.append(part)
+            continue
+        middle = Observation(start.stack, (start.state + end.state) / 2, (start.stamp_ns + end.stamp_ns) // 2)
+        action = (last.action + part[0].action) / 2
+        ends = pairwise([start, middle, end] if round(periods) == 2 else [start, end])
+        joined[-1] += [*(Transition(before, action, after) for before, after in ends), *part]
+    return joined

@@ -92,7 +92,7 @@ def fit_reader(
         errors = F.smooth_l1_loss(readings, states[index], beta=0.05, reduction="none")
         total = (errors if weights is None else errors * weights[index]).mean()
         if marks.numel():
-            total = total + MARK_WEIGHT * _missed_marks(maps, marks.to(device)).cpu()
+            total = total + MARK_WEIGHT * missed_marks(maps, marks.to(device)).cpu()
         if recipe.vigmo == "curl":
             plain, _ = features.chunk(2)
             with torch.no_grad():
@@ -106,7 +106,7 @@ def fit_reader(
     minimise(loss, parameters, recipe.encoder_updates, recipe.encoder_rate, progress)
 
 
-def _missed_marks(maps: Tensor, marks: Tensor) -> Tensor:
+def missed_marks(maps: Tensor, marks: Tensor) -> Tensor:
     """Cross-entropy that pins the first keypoints to the marks. From the state alone, a small thing is seldom found."""
     _, _, height, width = maps.shape
     log_chances = maps[:, : marks.shape[1]].flatten(2).log_softmax(-1).view(-1, 1, height, width)

@@ -48,6 +48,10 @@ class RecordedRecipe(PreparingRecipe):
     world_updates: Steps = 6000
 
 
+class EpisodesRecipe(RecordedRecipe):
+    tabletop: bool = True  # follow coloured things, if the robot is an arm and the episodes show some
+
+
 class FastRecipe(RecordedRecipe):
     frame_stack: int = Field(default=1, ge=1, le=4)  # more than one shows speeds
     planar: bool = False  # everything moves in one plane that faces the camera, not on a table

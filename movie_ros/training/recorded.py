@@ -30,13 +30,15 @@ FAILURE_WEIGHT = 0.05  # how much of a poor episode is copied
 
 
 def train(
-    episodes: Sequence[Episode], config: ModelConfig, recipe: RecordedRecipe, stages: Stages, sibling: Model | None
+    episodes: Sequence[Episode],
+    good: Tensor,
+    config: ModelConfig,
+    recipe: RecordedRecipe,
+    stages: Stages,
+    sibling: Model | None,
 ) -> Model:
-    if max(len(episode.actions) for episode in episodes) < config.planner.horizon:
-        raise ConfigError(f"No episode has the {config.planner.horizon} steps that the planner looks ahead.")
-    if recipe.prepare:
-        moving_spans(episodes, config)  # refuses now what would otherwise fail last
-    worth = _worth_copying(episodes)
+    """`good` says which episodes are worth copying."""
+    worth = torch.where(good, 1.0, FAILURE_WEIGHT)
     lengths = [len(episode.images) for episode in episodes]
     footage = Footage(torch.from_numpy(np.concatenate([one.images for one in episodes])), None, recipe.camera_range)
     batch_of = partial(augmented, footage, recipe)
@@ -79,15 +81,19 @@ def train(
     return prepared(model, footage, episodes, recipe, stages, sibling) if recipe.prepare else model
 
 
-def _worth_copying(episodes: Sequence[Episode]) -> Tensor:
-    """Those that ended in success or, without marks, the better half by mean reward."""
+def good_episodes(episodes: Sequence[Episode], config: ModelConfig, recipe: RecordedRecipe) -> Tensor:
+    """Those that ended in success or, without marks, the better half by mean reward. Useless data is refused."""
+    if max(len(episode.actions) for episode in episodes) < config.planner.horizon:
+        raise ConfigError(f"No episode has the {config.planner.horizon} steps that the planner looks ahead.")
+    if recipe.prepare:
+        moving_spans(episodes, config)  # refuses now what would otherwise fail last
     marks = [episode.success[-1] for episode in episodes if episode.success is not None]
     if len(marks) < len(episodes):
         rewards = np.array([episode.marked_rewards().mean() for episode in episodes])
         marks = list(rewards >= np.median(rewards))
     if not any(marks):
         raise ConfigError("No episode ends in success, so there is nothing to copy. Record some that do.")
-    return torch.tensor([1.0 if mark else FAILURE_WEIGHT for mark in marks])
+    return torch.from_numpy(np.array(marks))
 
 
 def _foretold(episode: Episode) -> Tensor:

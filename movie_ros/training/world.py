@@ -7,9 +7,10 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from movie_ros.model.backbones import BACKBONES, WorldModel
+from movie_ros.model.backbones import BACKBONES
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.layers import mlp
+from movie_ros.model.world import WorldModel
 from movie_ros.training.experience import Experience, StepSampler
 from movie_ros.training.optimise import Progress, minimise
 

@@ -1,0 +1,125 @@
+"""From episodes and the things in them to a model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from movie_ros.model.config import ModelConfig, PlannerConfig
+from movie_ros.model.folder import Model
+from movie_ros.model.homography import project
+from movie_ros.model.layers import to_images
+from movie_ros.model.tabletop import Tabletop
+from movie_ros.recording.episodes import Episode
+from movie_ros.training.optimise import Progress
+from movie_ros.training.perception import StateReader
+from movie_ros.training.preparing import prepared
+from movie_ros.training.recipe import EpisodesRecipe
+from movie_ros.training.reprojection import Footage
+from movie_ros.training.stages import Stages
+from movie_ros.training.tabletop import world as heads
+from movie_ros.training.tabletop.keypoints import fit_keypoints
+from movie_ros.training.tabletop.placing import table_homography
+from movie_ros.training.tabletop.steps import Steps
+from movie_ros.training.tabletop.things import Thing
+from movie_ros.training.world import MIN_SPREAD
+
+# Where this recipe differs from the other for episodes: keypoints that marks pin are soon learned.
+DEFAULTS = {"encoder_updates": 5000, "encoder_rate": 6e-3, "bfloat16": True, "showings": 3, "localiser_updates": 3000}
+PLANNER = PlannerConfig(
+    iterations=2,
+    samples=48,
+    policy_samples=8,
+    elites=8,
+    temperature=20.0,
+    momentum=0.0,
+    discount=1.0,
+    start_std=0.5,
+    min_std=0.1,
+    policy_std=0.1,
+    prior_weight=0.12,
+    execute="elite_mean",
+)
+
+
+def tabletop_config(config: ModelConfig, things: int) -> ModelConfig:
+    """With the same convolutions, whose keypoints go straight to the world model."""
+    encoder = config.backbone.encoder.model_copy(update={"head": None})
+    backbone = {
+        "kind": "tabletop",
+        "encoder": encoder,
+        "things": things,
+        "latent_size": encoder.pooled_size(config.observation),
+    }
+    return config.model_copy(
+        update={
+            "backbone": config.backbone.model_copy(update=backbone),
+            "observation": config.observation.model_copy(update={"state_is_input": True}),
+            "planner": PLANNER,
+        }
+    )
+
+
+def train(
+    episodes: Sequence[Episode],
+    good: Tensor,
+    things: Sequence[Thing],
+    config: ModelConfig,
+    recipe: EpisodesRecipe,
+    stages: Stages,
+    sibling: Model | None,
+) -> Model:
+    """`good` says which episodes are worth copying. Training goes on from a `sibling` that has the same things."""
+    tracks = [np.stack(found, 1) for found in zip(*(thing.tracks for thing in things), strict=True)]
+    marked = [number for number, track in enumerate(tracks) if np.isfinite(track).all()]
+    footage = Footage(torch.from_numpy(np.concatenate([episodes[n].images for n in marked])), None, recipe.camera_range)
+    footage.marks = torch.from_numpy(np.concatenate([tracks[n] for n in marked]))
+    states = torch.from_numpy(np.concatenate([episodes[n].robot_states for n in marked]))
+    tool_rows = _rows_under(states[:, :2], [(episodes[n], tracks[n]) for n in marked if good[n]])
+    states = (states - states.mean(0)) / states.std(0).clamp(min=MIN_SPREAD)
+    encoder = stages.network(
+        "encoder",
+        lambda: StateReader(config, states.shape[1], sibling),
+        lambda net, progress: fit_keypoints(net, footage, states, tool_rows, recipe, progress),
+    ).encoder
+    with torch.no_grad():
+        parts = (part for episode in episodes for part in torch.from_numpy(episode.images).split(64))
+        steps = Steps.of(episodes, torch.cat([encoder(to_images(part)[:, None]) for part in parts]), good)
+
+    world = _world(steps, things, config, recipe.world_updates, stages, sibling)
+    return prepared(Model(config, encoder, world), footage, episodes, recipe, stages, sibling)
+
+
+def _rows_under(places_m: Tensor, tracked: Sequence[tuple[Episode, NDArray[np.float32]]]) -> Tensor:
+    """How far down the picture the table is, under each of the tool's places. Its edges are at -1 and 1."""
+    starts = np.array([track[0, 0] for _, track in tracked])
+    to_table = table_homography(starts, [episode.robot_states[:, :2] for episode, _ in tracked])
+    to_picture = torch.from_numpy(np.linalg.pinv(to_table)).float()
+    return project(to_picture[None], places_m)[0, :, 1].nan_to_num().clamp(-1, 1)
+
+
+def _world(
+    steps: Steps, things: Sequence[Thing], config: ModelConfig, updates: int, stages: Stages, sibling: Model | None
+) -> Tabletop:
+    """These networks are so small that they learn quickest on the CPU."""
+
+    def fit_head(world: Tabletop, progress: Progress) -> None:
+        if sibling and _design(sibling.config) == _design(config):
+            for name in ("policy_head", "dynamics", "value_heads"):
+                world.get_submodule(name).load_state_dict(sibling.world.get_submodule(name).state_dict())
+        heads.lay_out(world.cpu(), steps, config, [thing.moves for thing in things])
+        heads.fit_head(world, steps, config, updates, progress)
+
+    world = stages.network("policy head", lambda: Tabletop(config), fit_head)
+    stages.network(
+        "dynamics", lambda: world, lambda net, progress: heads.fit_dynamics(net.cpu(), steps, updates // 2, progress)
+    )
+    return stages.network(
+        "value", lambda: world, lambda net, progress: heads.fit_value(net.cpu(), steps, config, updates, progress)
+    )
+
+
+def _design(config: ModelConfig) -> tuple[object, ...]:
+    return config.backbone, config.observation.state, config.action.axes
