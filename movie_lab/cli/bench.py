@@ -7,6 +7,7 @@ COMMANDS = {
     "view": "movie_lab.cli.view:view",
     "grid": "movie_lab.cli.grid:grid",
     "paper": "movie_lab.cli.paper:paper",
+    "demonstrate": "movie_lab.cli.demonstrate:demonstrate",
     "faults": "movie_lab.cli.faults:faults",
     "soak": "movie_lab.cli.soak:soak",
 }

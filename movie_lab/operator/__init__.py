@@ -1,0 +1,1 @@
+"""A scripted person who works the stand-in's gamepad."""
