@@ -24,6 +24,7 @@ from movie_ros.model.world import WorldModel
 USUAL_ERROR_PER_MOTION = 0.2
 # In standard deviations. A model that errs less in training does not make its task need such precision.
 NEGLIGIBLE_ERROR = 0.05
+TABLE_WEIGHT = 100.0  # so that the penalty on offsets weighs no more against it than against the usual loss
 WORST_SCORE = 1e6  # stands in for a diverged one, which would spoil a running mean for ever
 NOTHING_TO_LEARN = "live has nothing to learn from with this model: make dynamics_weight positive."
 
@@ -126,6 +127,12 @@ class PreparedObjective(Objective):
         self._usual_loss = float(np.dot([self._dynamics_weight, self._state_weight], [usual_dynamics, usual_state]))
         if self._usual_loss <= 0:
             raise ConfigError(NOTHING_TO_LEARN)
+
+    def loss(self, eyes: Eyes, batch: Batch) -> Tensor:
+        """A tabletop model's warp descends to where the table fits. The arm leans, and would draw it aside."""
+        if not (table := self._preparation.table):
+            return super().loss(eyes, batch)
+        return TABLE_WEIGHT * table.misfit(eyes.corrected(batch.stacks[::2])[:, -1])
 
     def _errors(self, eyes: Eyes, batch: Batch) -> Errors:
         return standardised_errors(eyes, batch, self._world, self._preparation)

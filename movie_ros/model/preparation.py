@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from movie_ros.model.bare_table import BareTable
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.homography import project
 from movie_ros.model.layers import mlp
@@ -27,6 +28,7 @@ class Preparation(nn.Module):
         self.localiser = Localiser()
         # Reads the robot's standardised state from the encoder's output.
         self.probe = mlp(config.backbone.latent_size, 64, states) if states else None
+        self.table = BareTable(config.observation) if config.backbone.kind == "tabletop" else None
         self.register_buffer("starts", torch.eye(3).repeat(START_COUNT, 1, 1))
         self.register_buffer("landmarks", torch.zeros(LANDMARK_COUNT, 2))
         self.register_buffer("latent_variance", torch.ones(()))

@@ -75,7 +75,9 @@ def train(
         return model
     sampled = teacher_seeds[: min(SAMPLED_EPISODES, SAMPLED_STEPS // env.episode_steps)]
     shown = [record(env, lambda *_: teacher(env.teacher_state()), seed) for seed in sampled]
-    return prepared(model, footage(), shown, recipe, stages, sibling, taught["robot_states"][filmed])
+    return prepared(
+        model, footage(), shown, recipe, stages, sibling, (footage().frames, taught["robot_states"][filmed])
+    )
 
 
 def _scaled(noise_stds: Iterable[float], recipe: FastRecipe) -> list[float]:

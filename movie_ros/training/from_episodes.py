@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 import torch
 
-from movie_ros.core.errors import tell_user
+from movie_ros.core.errors import ConfigError, tell_user
 from movie_ros.core.paths import user_path
 from movie_ros.core.progress import Show, show_nothing
 from movie_ros.core.settings import overridden
@@ -68,7 +69,7 @@ def train(
             model = recorded.train(episodes, good, config, recipe, stages, sibling)
 
         fields: Fields = {"training": job.provenance(how, stages), "score": {}}
-        make_reference = partial(reference_of_episodes, data, camera)
+        make_reference = _no_reference if things else partial(reference_of_episodes, data, camera)
         about_reference = deliver(model, stages, fields, episodes[0].images[0], make_reference)
     return f"It has no score: recorded episodes cannot test a policy. {about_reference}"
 
@@ -87,6 +88,10 @@ def _things_to_follow(episodes: Sequence[Episode], config: ModelConfig, recipe: 
         "If one is missing, give it a colour of its own, or train with --set tabletop=false."
     )
     return things
+
+
+def _no_reference() -> NoReturn:
+    raise ConfigError("A tabletop model finds its table by itself, and more exactly.")
 
 
 def _with_measured_delay(config: ModelConfig, folder: Path) -> ModelConfig:

@@ -17,6 +17,7 @@ from movie_ros.core.errors import ConfigError
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model
+from movie_ros.model.layers import to_images
 from movie_ros.model.localiser import Localiser
 from movie_ros.model.preparation import LANDMARK_COUNT, Preparation
 from movie_ros.recording.episodes import Episode
@@ -24,7 +25,7 @@ from movie_ros.training.geometry import AZIMUTH, ROLL
 from movie_ros.training.optimise import Progress, minimise
 from movie_ros.training.perception import fit_localiser
 from movie_ros.training.recipe import PreparingRecipe
-from movie_ros.training.reprojection import Footage
+from movie_ros.training.reprojection import Footage, spread
 from movie_ros.training.stages import Stages
 
 SPAN_STEPS = Prepared.span_steps
@@ -47,11 +48,11 @@ def prepared(
     recipe: PreparingRecipe,
     stages: Stages,
     sibling: Model | None = None,
-    robot_states: Tensor | None = None,
+    probed: tuple[Tensor, Tensor] | None = None,
 ) -> Model:
     """`episodes` show the task being done on the training view.
 
-    The probe learns from them too, or else from the footage's single frames if their `robot_states` are given.
+    The probe learns from them too, or else from the single frames that are `probed`, with the robot's states.
     """
     spans = moving_spans(episodes, model.config)
     stages.begin("preparation weights")
@@ -65,13 +66,15 @@ def prepared(
     preparation.starts = _starts(footage)
     work_area = footage.surface.work_area
     preparation.landmarks = work_area[torch.randint(len(work_area), (LANDMARK_COUNT,))]
+    if preparation.table:
+        preparation.table.fit(to_images(footage.frames[spread(len(footage.frames))]))
     eyes = Eyes(model)
     with torch.no_grad():
-        if robot_states is None or model.config.observation.frame_stack > 1:
+        if probed is None or model.config.observation.frame_stack > 1:
             features, states = _features_of(episodes, eyes, model.config)
         else:
-            features = torch.cat([eyes(part[:, None]) for part in footage.frames[:PROBE_FRAMES].split(64)])
-            states = robot_states[:PROBE_FRAMES]
+            frames, states = (rows[:PROBE_FRAMES] for rows in probed)
+            features = torch.cat([eyes(part[:, None]) for part in frames.split(64)])
         preparation.latent_variance = model.world.latent(features, states).var(0).mean()
     if preparation.probe:
         _fit_probe(preparation, preparation.probe, features, states, progress)

@@ -11,6 +11,11 @@ from movie_lab.figures import paper_tables
 from movie_lab.figures.pages import filled, manual_pages, outdated_pages
 from movie_lab.figures.provenance import outdated_results
 from movie_lab.figures.runs import ROOT
+from movie_ros.model.config import PlannerConfig
+from movie_ros.training.online.recipe import online_recipe
+from movie_ros.training.recipe import EpisodesRecipe, FastRecipe
+from movie_ros.training.tabletop.recipe import DEFAULTS as TABLETOP_DEFAULTS
+from sim_bridge.evaluation import EvalSettings
 
 PAGES = pytest.mark.parametrize("page", manual_pages(), ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -54,3 +59,27 @@ def test_links_lead_to_a_file_and_a_heading(page):
 def test_each_measurement_that_it_names_can_be_run(page):
     named = " ".join(re.findall(r"scripts/measure ([a-z0-9_ ]+)", page.read_text())).split()
     assert set(named) <= set(SETS)
+
+
+@pytest.mark.parametrize(
+    ("headings", "prefix", "settings"),
+    [
+        (["Preparing", "Encoder and world"], "", EpisodesRecipe()),
+        (["Preparing", "Encoder and world", "The fast recipe"], "", FastRecipe()),
+        (["Preparing", "The published recipes"], "", online_recipe("tdmpc", "reduced", 100)),
+        (["The planner"], "planner.", PlannerConfig()),
+        (["Evaluation"], "eval.", EvalSettings()),
+    ],
+)
+def test_every_setting_is_listed_with_its_default(headings, prefix, settings):
+    sections = (ROOT / "docs/settings.md").read_text().split("\n## ")
+    text = "".join(section for section in sections if section.startswith(tuple(headings)))
+    listed = dict(re.findall(r"(?m)^\| `([\w.]+)` \| ?(.*?) \|", text))
+    for key, default in settings:
+        assert listed[prefix + key] == ("" if default is None else str(default).lower()), key
+
+
+def test_the_tabletop_recipes_own_defaults_are_listed():
+    text = (ROOT / "docs/settings.md").read_text()
+    for key, default in TABLETOP_DEFAULTS.items():
+        assert re.search(rf"`{key}`.* {str(default).lower()}( \||\.)\n", text), key

@@ -45,7 +45,9 @@ def test_uneven_episodes_with_only_a_mark_make_a_model_that_runs(data, tmp_path)
         ends = {"images": steps + 1, "robot_states": steps + 1, "actions": steps}
         return {name: arrays[name][:end] for name, end in ends.items()} | {"success": number < 2}
 
-    train(data=rewritten(data, tmp_path / "data", shortened), out=tmp_path / "model", overrides=TINY)
+    train(
+        data=rewritten(data, tmp_path / "data", shortened), out=tmp_path / "model", overrides=[*TINY, "tabletop=false"]
+    )
     result = evaluate("xarm-reach", model=tmp_path / "model", method="warm", episodes=1, backend="torch")
     assert (result.episodes[0].steps, result.swaps) == (50, 1)
     corrected = evaluate("xarm-reach", model=tmp_path / "model", method="live", episodes=1, backend="torch")

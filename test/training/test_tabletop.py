@@ -30,7 +30,7 @@ RED, BLUE, YELLOW = (230, 30, 30), (40, 60, 220), (220, 220, 30)
 
 def pixel(place_m):
     x, y, w = CAMERA @ [*place_m, 1]
-    return np.array([x, y], np.float32) / w
+    return np.float32([x / w, y / w])
 
 
 def picture(tool_m, mark_m, litter=(), light=1.0, mark_rgb=RED):

@@ -10,21 +10,22 @@ from torch import Tensor
 from movie_ros.model.config import ModelConfig, PlannerConfig
 from movie_ros.model.folder import Model
 from movie_ros.model.homography import project
-from movie_ros.model.layers import to_images
+from movie_ros.model.layers import to_frames, to_images
 from movie_ros.model.tabletop import Tabletop
 from movie_ros.recording.episodes import Episode
 from movie_ros.training.optimise import Progress
 from movie_ros.training.perception import StateReader
-from movie_ros.training.preparing import prepared
+from movie_ros.training.preparing import PROBE_FRAMES, prepared
 from movie_ros.training.recipe import EpisodesRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
 from movie_ros.training.tabletop import world as heads
 from movie_ros.training.tabletop.keypoints import fit_keypoints
+from movie_ros.training.tabletop.leaning import LeaningFootage, leaning
 from movie_ros.training.tabletop.placing import table_homography
 from movie_ros.training.tabletop.steps import Steps
 from movie_ros.training.tabletop.things import Thing
-from movie_ros.training.world import MIN_SPREAD
+from movie_ros.training.views import Views
 
 # Where this recipe differs from the other for episodes: keypoints that marks pin are soon learned.
 DEFAULTS = {"encoder_updates": 5000, "encoder_rate": 6e-3, "bfloat16": True, "showings": 3, "localiser_updates": 3000}
@@ -72,13 +73,7 @@ def train(
     sibling: Model | None,
 ) -> Model:
     """`good` says which episodes are worth copying. Training goes on from a `sibling` that has the same things."""
-    tracks = [np.stack(found, 1) for found in zip(*(thing.tracks for thing in things), strict=True)]
-    marked = [number for number, track in enumerate(tracks) if np.isfinite(track).all()]
-    footage = Footage(torch.from_numpy(np.concatenate([episodes[n].images for n in marked])), None, recipe.camera_range)
-    footage.marks = torch.from_numpy(np.concatenate([tracks[n] for n in marked]))
-    states = torch.from_numpy(np.concatenate([episodes[n].robot_states for n in marked]))
-    tool_rows = _rows_under(states[:, :2], [(episodes[n], tracks[n]) for n in marked if good[n]])
-    states = (states - states.mean(0)) / states.std(0).clamp(min=MIN_SPREAD)
+    footage, states, tool_rows = marked_footage(episodes, good, things, recipe)
     encoder = stages.network(
         "encoder",
         lambda: StateReader(config, states.shape[1], sibling),
@@ -89,7 +84,44 @@ def train(
         steps = Steps.of(episodes, torch.cat([encoder(to_images(part)[:, None]) for part in parts]), good)
 
     world = _world(steps, things, config, recipe.world_updates, stages, sibling)
-    return prepared(Model(config, encoder, world), footage, episodes, recipe, stages, sibling)
+    return prepared_for_lean(
+        Model(config, encoder, world), footage, states, tool_rows, episodes, recipe, stages, sibling
+    )
+
+
+def prepared_for_lean(
+    model: Model,
+    footage: Footage,
+    states: Tensor,
+    tool_rows: Tensor,
+    episodes: Sequence[Episode],
+    recipe: EpisodesRecipe,
+    stages: Stages,
+    sibling: Model | None,
+) -> Model:
+    """`live` must judge a warp by where it puts the table, whichever way the arm then leans."""
+    stages.begin("leaning")
+    frames = footage.frames
+    index = torch.randint(len(frames), (PROBE_FRAMES,))
+    parts = []
+    for part in index.split(64):
+        views = Views(part, to_images(frames[part, None]), torch.zeros(len(part), 0, 2), torch.zeros(0))
+        parts.append(to_frames(leaning(views, tool_rows).images[:, 0]))
+    leaned = LeaningFootage(frames, recipe.camera_range, tool_rows)
+    return prepared(model, leaned, episodes, recipe, stages, sibling, (torch.cat(parts), states[index]))
+
+
+def marked_footage(
+    episodes: Sequence[Episode], good: Tensor, things: Sequence[Thing], recipe: EpisodesRecipe
+) -> tuple[Footage, Tensor, Tensor]:
+    """The frames of the episodes that show every thing, as `fit_keypoints` takes them."""
+    tracks = [np.stack(found, 1) for found in zip(*(thing.tracks for thing in things), strict=True)]
+    marked = [number for number, track in enumerate(tracks) if np.isfinite(track).all()]
+    footage = Footage(torch.from_numpy(np.concatenate([episodes[n].images for n in marked])), None, recipe.camera_range)
+    footage.marks = torch.from_numpy(np.concatenate([tracks[n] for n in marked]))
+    states = torch.from_numpy(np.concatenate([episodes[n].robot_states for n in marked]))
+    tool_rows = _rows_under(states[:, :2], [(episodes[n], tracks[n]) for n in marked if good[n]])
+    return footage, states, tool_rows
 
 
 def _rows_under(places_m: Tensor, tracked: Sequence[tuple[Episode, NDArray[np.float32]]]) -> Tensor:
