@@ -34,7 +34,8 @@ class EncoderConfig(Spec):
     pixel_offset: float = 0.0  # subtracted after scaling to [0, 1]
     final_relu: bool = True
     # `keypoints` reduces each channel to the position of its peak (a spatial softmax).
-    pooling: Literal["flatten", "keypoints"] = "flatten"
+    # `peaks` heeds only what is near the highest one, so that a lesser peak elsewhere cannot pull it aside.
+    pooling: Literal["flatten", "keypoints", "peaks"] = "flatten"
     # Hidden widths of the MLP to the latent. Empty: one linear layer. Null: no layer at all.
     head: Annotated[tuple[Width, ...], Field(max_length=MAX_LAYERS)] | None = ()
     # If given, each frame goes by itself through the convolutions and then through layers of these sizes.
@@ -53,7 +54,7 @@ class EncoderConfig(Spec):
 
     def pooled_size(self, observation: ObservationSpec) -> int:
         channels, height, width = self.feature_shapes(observation)[-1]
-        return channels * (2 if self.pooling == "keypoints" else height * width)
+        return channels * (height * width if self.pooling == "flatten" else 2)
 
     def head_inputs(self, observation: ObservationSpec) -> int:
         return self.frame_head[-1] * observation.frame_stack if self.frame_head else self.pooled_size(observation)

@@ -9,6 +9,8 @@ from movie_ros.core.specs import ObservationSpec
 from movie_ros.model.config import BackboneConfig
 from movie_ros.model.layers import mlp, pixel_centres
 
+PEAK_RADIUS = 0.25  # of half the picture
+
 
 class ImageEncoder(nn.Module):
     centres: Tensor
@@ -55,9 +57,13 @@ class ImageEncoder(nn.Module):
 
     def pooled(self, maps: Tensor) -> Tensor:
         """(batch, channels, height, width) to (batch, numbers): all of them, or each channel's x and y."""
-        if self.config.pooling == "keypoints":
-            maps = maps.flatten(2).softmax(-1) @ self.centres
-        return maps.flatten(1)
+        if self.config.pooling == "flatten":
+            return maps.flatten(1)
+        maps = maps.flatten(2)
+        if self.config.pooling == "peaks":
+            offsets = self.centres - self.centres[maps.argmax(-1)][:, :, None]
+            maps = maps.masked_fill((offsets * offsets).sum(-1) > PEAK_RADIUS**2, -1e4)
+        return (maps.softmax(-1) @ self.centres).flatten(1)
 
     def forward(self, stacks: Tensor, feature_stns: Sequence[nn.Module] = ()) -> Tensor:
         """As `maps` takes them, to (batch, latent_size)."""

@@ -83,7 +83,7 @@ def load_sibling(folder: str | Path | None, config: ModelConfig) -> Model | None
 def _encoder_design(config: ModelConfig) -> tuple[object, ...]:
     encoder = config.backbone.encoder
     frames_at_once = 1 if encoder.frame_head else config.observation.frame_stack
-    return encoder.convolutions, encoder.pooling, frames_at_once
+    return encoder.convolutions, encoder.pooling == "flatten", frames_at_once
 
 
 def lineage(sibling: Model | None) -> Fields:

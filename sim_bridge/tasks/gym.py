@@ -110,7 +110,7 @@ class GymTask:
             return self.action_spec.scaled(np.asarray_chkfinite(command, float).reshape(self._space.shape)).clip(-1, 1)
         except (TypeError, ValueError):
             raise ConfigError(
-                f"The teacher gave {command!r}, and an action of {self._name} is {self.action_spec.size} finite numbers."
+                f"The teacher gave {command!r}, and {self._name} takes {self.action_spec.size} finite numbers."
             ) from None
 
     def portrait(self, side_px: int) -> Frame:

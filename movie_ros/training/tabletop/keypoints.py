@@ -1,30 +1,45 @@
 """Trains an encoder whose first keypoints follow the things. The others show the robot, for `live` to check."""
 
+from dataclasses import dataclass
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from movie_ros.model.layers import device_of
 from movie_ros.training.optimise import Progress, has_bfloat16, minimise
-from movie_ros.training.perception import BATCH, MARK_WEIGHT, StateReader, missed_marks
+from movie_ros.training.perception import BATCH, StateReader, missed_marks
 from movie_ros.training.recipe import RecordedRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.tabletop.leaning import leaning
-from movie_ros.training.views import ViewCache, augmented
+from movie_ros.training.tabletop.litter import littered
+from movie_ros.training.views import ViewCache, Views, augmented
 from movie_ros.training.world import MIN_SPREAD
 
 PLACE_WEIGHT = 5.0
+MARK_WEIGHT = 0.3  # this alone teaches which patch is the thing
 PRECISE_WITHIN = 0.01  # of half the picture
 
 
-def fit_keypoints(
-    reader: StateReader, footage: Footage, states: Tensor, tool_rows: Tensor, recipe: RecordedRecipe, progress: Progress
-) -> None:
-    """The footage's marks are the things. `states` are the robot's. See `leaning` for `tool_rows`."""
+@dataclass(frozen=True)
+class Marked:
+    """Frames whose marks are the things."""
+
+    footage: Footage
+    colours: Tensor  # (things, 3), in [0, 1]
+    states: Tensor  # the robot's
+    tool_rows: Tensor  # as `leaning` takes them
+
+
+def fit_keypoints(reader: StateReader, marked: Marked, recipe: RecordedRecipe, progress: Progress) -> None:
     device = device_of(reader)
     encoder = reader.encoder
-    states = (states - states.mean(0)) / states.std(0).clamp(min=MIN_SPREAD)
-    draw = ViewCache(lambda index: leaning(augmented(footage, recipe, index), tool_rows), len(states), recipe.showings)
+    states = (marked.states - marked.states.mean(0)) / marked.states.std(0).clamp(min=MIN_SPREAD)
+
+    def views_of(index: Tensor) -> Views:
+        return littered(leaning(augmented(marked.footage, recipe, index), marked.tool_rows), marked.colours)
+
+    draw = ViewCache(views_of, len(states), recipe.showings)
 
     def loss() -> Tensor:
         index, images, marks, _ = draw(BATCH)

@@ -1,6 +1,7 @@
 """From episodes and the things in them to a model."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ from movie_ros.training.recipe import EpisodesRecipe
 from movie_ros.training.reprojection import Footage
 from movie_ros.training.stages import Stages
 from movie_ros.training.tabletop import world as heads
-from movie_ros.training.tabletop.keypoints import fit_keypoints
+from movie_ros.training.tabletop.keypoints import Marked, fit_keypoints
 from movie_ros.training.tabletop.leaning import LeaningFootage, leaning
 from movie_ros.training.tabletop.placing import table_homography
 from movie_ros.training.tabletop.steps import Steps
@@ -40,14 +41,14 @@ PLANNER = PlannerConfig(
     start_std=0.5,
     min_std=0.1,
     policy_std=0.1,
-    prior_weight=0.12,
+    prior_weight=0.2,
     execute="elite_mean",
 )
 
 
 def tabletop_config(config: ModelConfig, things: int) -> ModelConfig:
     """With the same convolutions, whose keypoints go straight to the world model."""
-    encoder = config.backbone.encoder.model_copy(update={"head": None})
+    encoder = config.backbone.encoder.model_copy(update={"head": None, "pooling": "peaks"})
     backbone = {
         "kind": "tabletop",
         "encoder": encoder,
@@ -73,27 +74,23 @@ def train(
     sibling: Model | None,
 ) -> Model:
     """`good` says which episodes are worth copying. Training goes on from a `sibling` that has the same things."""
-    footage, states, tool_rows = marked_footage(episodes, good, things, recipe)
+    marked = marked_footage(episodes, good, things, recipe)
     encoder = stages.network(
         "encoder",
-        lambda: StateReader(config, states.shape[1], sibling),
-        lambda net, progress: fit_keypoints(net, footage, states, tool_rows, recipe, progress),
+        lambda: StateReader(config, marked.states.shape[1], sibling),
+        lambda net, progress: fit_keypoints(net, marked, recipe, progress),
     ).encoder
     with torch.no_grad():
         parts = (part for episode in episodes for part in torch.from_numpy(episode.images).split(64))
         steps = Steps.of(episodes, torch.cat([encoder(to_images(part)[:, None]) for part in parts]), good)
 
     world = _world(steps, things, config, recipe.world_updates, stages, sibling)
-    return prepared_for_lean(
-        Model(config, encoder, world), footage, states, tool_rows, episodes, recipe, stages, sibling
-    )
+    return prepared_for_lean(Model(config, encoder, world), marked, episodes, recipe, stages, sibling)
 
 
 def prepared_for_lean(
     model: Model,
-    footage: Footage,
-    states: Tensor,
-    tool_rows: Tensor,
+    marked: Marked,
     episodes: Sequence[Episode],
     recipe: EpisodesRecipe,
     stages: Stages,
@@ -101,27 +98,27 @@ def prepared_for_lean(
 ) -> Model:
     """`live` must judge a warp by where it puts the table, whichever way the arm then leans."""
     stages.begin("leaning")
-    frames = footage.frames
+    frames = marked.footage.frames
     index = torch.randint(len(frames), (PROBE_FRAMES,))
     parts = []
     for part in index.split(64):
         views = Views(part, to_images(frames[part, None]), torch.zeros(len(part), 0, 2), torch.zeros(0))
-        parts.append(to_frames(leaning(views, tool_rows).images[:, 0]))
-    leaned = LeaningFootage(frames, recipe.camera_range, tool_rows)
-    return prepared(model, leaned, episodes, recipe, stages, sibling, (torch.cat(parts), states[index]))
+        parts.append(to_frames(leaning(views, marked.tool_rows).images[:, 0]))
+    leaned = LeaningFootage(frames, recipe.camera_range, marked.tool_rows)
+    return prepared(model, leaned, episodes, recipe, stages, sibling, (torch.cat(parts), marked.states[index]))
 
 
 def marked_footage(
     episodes: Sequence[Episode], good: Tensor, things: Sequence[Thing], recipe: EpisodesRecipe
-) -> tuple[Footage, Tensor, Tensor]:
-    """The frames of the episodes that show every thing, as `fit_keypoints` takes them."""
+) -> Marked:
+    """The frames of the episodes that show every thing."""
     tracks = [np.stack(found, 1) for found in zip(*(thing.tracks for thing in things), strict=True)]
-    marked = [number for number, track in enumerate(tracks) if np.isfinite(track).all()]
-    footage = Footage(torch.from_numpy(np.concatenate([episodes[n].images for n in marked])), None, recipe.camera_range)
-    footage.marks = torch.from_numpy(np.concatenate([tracks[n] for n in marked]))
-    states = torch.from_numpy(np.concatenate([episodes[n].robot_states for n in marked]))
-    tool_rows = _rows_under(states[:, :2], [(episodes[n], tracks[n]) for n in marked if good[n]])
-    return footage, states, tool_rows
+    shown = [number for number, track in enumerate(tracks) if np.isfinite(track).all()]
+    footage = Footage(torch.from_numpy(np.concatenate([episodes[n].images for n in shown])), None, recipe.camera_range)
+    footage.marks = torch.from_numpy(np.concatenate([tracks[n] for n in shown]))
+    states = torch.from_numpy(np.concatenate([episodes[n].robot_states for n in shown]))
+    tool_rows = _rows_under(states[:, :2], [(episodes[n], tracks[n]) for n in shown if good[n]])
+    return Marked(footage, torch.tensor([thing.rgb for thing in things]) / 255, states, tool_rows)
 
 
 def _rows_under(places_m: Tensor, tracked: Sequence[tuple[Episode, NDArray[np.float32]]]) -> Tensor:
@@ -145,12 +142,15 @@ def _world(
         heads.fit_head(world, steps, config, updates, progress)
 
     world = stages.network("policy head", lambda: Tabletop(config), fit_head)
-    stages.network(
-        "dynamics", lambda: world, lambda net, progress: heads.fit_dynamics(net.cpu(), steps, updates // 2, progress)
-    )
-    return stages.network(
-        "value", lambda: world, lambda net, progress: heads.fit_value(net.cpu(), steps, config, updates, progress)
-    )
+
+    def stage(name: str, fit: Callable[[Tabletop, Steps, ModelConfig, int, Progress], None], share: float) -> None:
+        count = math.ceil(share * updates)
+        stages.network(name, lambda: world, lambda net, progress: fit(net.cpu(), steps, config, count, progress))
+
+    stage("dynamics", heads.fit_dynamics, 0.5)
+    stage("value", heads.fit_value, 0.7)
+    stage("policy head again", heads.favour_progress, 0.7)
+    return world
 
 
 def _design(config: ModelConfig) -> tuple[object, ...]:
