@@ -3,12 +3,15 @@
 import subprocess
 import sys
 
-from movie_lab.experiments import in_3d, metaworld, simulated, timed
+from movie_lab.experiments import in_3d, metaworld, own_cell, simulated, timed
 from movie_lab.experiments.runner import Experiment
 from movie_lab.figures.pages import rewrite_pages
 from movie_ros.core.errors import MovieRosError, look_up
 
-SETS = {measure.__name__: measure for measure in (*simulated.SETS, *in_3d.SETS, *metaworld.SETS, *timed.SETS)}
+SETS = {
+    measure.__name__: measure
+    for measure in (*simulated.SETS, *in_3d.SETS, *metaworld.SETS, *own_cell.SETS, *timed.SETS)
+}
 
 
 def main(words: list[str]) -> None:

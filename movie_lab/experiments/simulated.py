@@ -23,7 +23,7 @@ PLAIN_PAIR = {"task": PAIR, "model": (PLAIN_REACH["model"], PLAIN_PUSH["model"])
 TUNED_MOVIE = "movie,updates_per_step=1,batch=4,stn_rate=1e-3"
 SEARCH_ONLY = "live,warp_rate=0,encoder_rate=0"
 GRADIENTS_ONLY = "live,search=false"
-FROM_EPISODES = ("encoder_updates=4000", "localiser_updates=1000")
+FROM_EPISODES = ("tabletop=false", "encoder_updates=4000", "localiser_updates=1000")
 
 
 def _grid(experiment: Experiment, models: dict[str, str] | dict[str, tuple[str, str]], **options: object) -> None:

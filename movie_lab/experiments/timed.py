@@ -4,7 +4,7 @@ import os
 import re
 
 from movie_lab.experiments.runner import Experiment
-from movie_lab.experiments.simulated import FROM_EPISODES, PAIR
+from movie_lab.experiments.simulated import PAIR
 from sim_bridge.shifts import DEMO_KNOCK
 
 
@@ -35,17 +35,6 @@ def rehearsal(experiment: Experiment) -> None:
     rehearse("held_arm", cell("held_arm", usual + "safety:\n  when_view_shifted: hold\n"), shift=DEMO_KNOCK)
     rehearse("hand", "--faults", task="adroit-door", shift="novel", seed=1001)
     rehearse("jazzy_hand", task="adroit-door", shift="novel", controller="jazzy", seed=1001)
-
-
-def collected(experiment: Experiment) -> None:
-    from movie_lab.experiments.teleoperate import teleoperate
-
-    episodes = experiment.scratch / "episodes"
-    if not episodes.is_dir():
-        teleoperate(str(episodes), 200, experiment.results / "episodes.json")
-    model = experiment.train("model", data=episodes, set=FROM_EPISODES)
-    out = experiment.results / "jobs.json"
-    experiment.run("rehearse", f"model:={model}", "port:=0", jobs=20, shift="novel", out=out)
 
 
 def realtime(experiment: Experiment) -> None:
@@ -87,4 +76,4 @@ def view_speed(experiment: Experiment) -> None:
     experiment.run("bench", "speed", only="corrector", footage=_footage(), out=experiment.results_file)
 
 
-SETS = (rehearsal, collected, realtime, backlog, faults, soak, speed, view, view_lab, view_speed)
+SETS = (rehearsal, realtime, backlog, faults, soak, speed, view, view_lab, view_speed)

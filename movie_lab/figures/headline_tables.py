@@ -4,9 +4,11 @@ from statistics import mean
 
 from movie_lab.experiments.in_3d import PUSH
 from movie_lab.experiments.metaworld import ROWS
+from movie_lab.experiments.own_cell import ROBOT_MINUTES
 from movie_lab.experiments.simulated import PAIR
 from movie_lab.experiments.views import KNOCKS, TRAVELS, TURNS
 from movie_lab.figures import own_policy_tables
+from movie_lab.figures.own_cell_tables import solved_jobs
 from movie_lab.figures.paper_tables import measured, retention, text
 from movie_lab.figures.pose_tables import pooled
 from movie_lab.figures.runs import load, read_figures
@@ -120,12 +122,13 @@ def _four_shifts_row() -> list[str]:
 
 
 def _own_episodes_row() -> list[str]:
-    solved = read_figures("collected/jobs")["solved"]
-    at_home, moved = (f"{sum(jobs)} of {len(jobs)}" for jobs in solved.values())
+    def solved(run: str) -> str:
+        return ", ".join(solved_jobs(task, run) for task in ROBOT_MINUTES)
+
     return [
-        "A model from **a user's own episodes** reaches, on a simulated cell",
-        "not measured",
-        f"{at_home} jobs; {moved} after the camera moves",
+        "A model from **a user's own episodes**, on a simulated cell: reach, push, pick and place",
+        f"A copy of the person solves {solved('head')}",
+        f"Planning solves {solved('planner')}. After the demo's knock: {solved('knock')}",
     ]
 
 

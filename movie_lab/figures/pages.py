@@ -7,6 +7,7 @@ from pathlib import Path
 from movie_lab.figures import (
     appearance_tables,
     headline_tables,
+    own_cell_tables,
     own_policy_tables,
     paper_tables,
     pose_tables,
@@ -20,6 +21,7 @@ BLOCK = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 MODULES = (
     appearance_tables,
     headline_tables,
+    own_cell_tables,
     own_policy_tables,
     paper_tables,
     pose_tables,

@@ -9,7 +9,7 @@ from movie_ros.model.catalog import PREPARATION_FILE
 from movie_ros.model.folder import load_model
 
 # These sets train models of their own, and their pages say so.
-OWN_MODELS = ("appearance", "collected", "combined/full", "recorded", "shortcuts")
+OWN_MODELS = ("appearance", "combined/full", "own_cell", "recorded", "shortcuts")
 PLAIN_MODELS = (
     "frozen_3d",
     "learning_3d",

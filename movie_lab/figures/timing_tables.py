@@ -88,18 +88,6 @@ def backlog_table() -> str:
     return markdown_table(["1080p at 30 Hz", "Frames out, Hz", "Their age in the first 5 s, ms", "In the last"], rows)
 
 
-def collected_table() -> str:
-    episodes = read_figures("collected/episodes")
-    jobs = read_figures("collected/jobs")["solved"]
-    row = [
-        episodes["episodes"],
-        episodes["robot_minutes"],
-        round(read_figures("collected/model")["training"]["cpu_minutes"]),
-    ]
-    header = ["Episodes", "Robot minutes", "Training, CPU minutes", "Jobs solved", "After shift `novel`"]
-    return markdown_table(header, [[*map(str, row), *(f"{sum(one)} of {len(one)}" for one in jobs.values())]])
-
-
 def faults_table() -> str:
     rows = [
         [

@@ -1,0 +1,48 @@
+"""The tables of results/own_cell.md."""
+
+from movie_lab.experiments.own_cell import ROBOT_MINUTES
+from movie_lab.figures.runs import ROOT, read_figures
+from movie_lab.summary import markdown_table
+
+COLUMNS = {"head": "Policy head alone", "planner": "Planner", "novel": "After `novel`", "knock": "After the knock"}
+
+
+def solved_jobs(task: str, run: str) -> str:
+    """Of the last view that the run had."""
+    name = f"own_cell/{task}/{run}"
+    if not (ROOT / f"results/{name}.json").exists():
+        return "not run"
+    *_, jobs = read_figures(name)["solved"].values()
+    return f"{sum(jobs)} of {len(jobs)}"
+
+
+def own_jobs_table() -> str:
+    rows = [[f"`{task}`", *(solved_jobs(task, run) for run in COLUMNS)] for task in ROBOT_MINUTES]
+    return markdown_table(["Jobs solved", *COLUMNS.values()], rows)
+
+
+def own_costs_table() -> str:
+    rows = []
+    for task in ROBOT_MINUTES:
+        episodes, model = (read_figures(f"own_cell/{task}/{name}") for name in ("episodes", "model"))
+        cells = (
+            f"{episodes['robot_minutes']:g}",
+            f"{episodes['solved']} of {episodes['episodes']}",
+            f"{model['training']['cpu_minutes']:.0f}",
+            f"{1e3 * model['action']['delay_steps'] * model['action']['period_s']:.0f}",
+        )
+        rows.append([f"`{task}`", *cells])
+    return markdown_table(["", "Robot minutes", "Episodes that the person solved", "CPU minutes", "Delay, ms"], rows)
+
+
+def encoders_table() -> str:
+    rows = [
+        [
+            name,
+            *(f"{found[thing]['p50']:.1f}, {found[thing]['p95']:.1f}" for thing in ("cube_mm", "bowl_mm")),
+            str(found["training_s"]),
+            f"{found['frame_ms']:.1f}",
+        ]
+        for name, found in read_figures("encoders")["encoders"].items()
+    ]
+    return markdown_table(["Error in mm: median, p95", "Cube", "Bowl", "Training, s", "A frame, ms"], rows)
