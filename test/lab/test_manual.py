@@ -74,7 +74,7 @@ def test_each_measurement_that_it_names_can_be_run(page):
 def test_every_setting_is_listed_with_its_default(headings, prefix, settings):
     sections = (ROOT / "docs/settings.md").read_text().split("\n## ")
     text = "".join(section for section in sections if section.startswith(tuple(headings)))
-    listed = dict(re.findall(r"(?m)^\| `([\w.]+)` \| ?(.*?) \|", text))
+    listed = dict(re.findall(r"(?m)^\| `([\w.]+)` \| ([^|]*?) ?\|", text))
     for key, default in settings:
         assert listed[prefix + key] == ("" if default is None else str(default).lower()), key
 

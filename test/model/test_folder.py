@@ -65,7 +65,10 @@ def test_the_hash_covers_specs_but_not_the_planner(folder, reach_model):
         (lambda fields: fields.update(format_version=9), r"model\.json: format_version is 9"),
         (lambda fields: fields["planner"].update(horizon=0), r"model\.json: planner\.horizon"),
         (lambda fields: fields["planner"].update(horizn=3), r"planner\.horizn"),
-        (lambda fields: fields["backbone"].update(kind="dreamer"), r"backbone\.kind.*'tdmpc', 'modem' or 'tdmpc2'"),
+        (
+            lambda fields: fields["backbone"].update(kind="dreamer"),
+            r"backbone\.kind.*'tdmpc', 'modem', 'tdmpc2' or 'tabletop'",
+        ),
         (lambda fields: fields["backbone"].update(width=64), r"backbone\.safetensors.*'world\.dynamics\.0\.weight'"),
     ],
 )

@@ -11,6 +11,7 @@ import pytest
 import torch
 from onnxruntime.capi.onnxruntime_pybind11_state import RuntimeException
 
+import drawn_table
 from movie_ros import ConfigError, Controller
 from movie_ros.adaptation.learner import Learner
 from movie_ros.adaptation.movie import Movie
@@ -24,8 +25,11 @@ from movie_ros.runtimes.onnx import OnnxSession
 from movie_ros.training import perception, preparing, recorded
 from movie_ros.training.online.recipe import online_config, online_recipe
 from movie_ros.training.online.trainer import Trainer
-from movie_ros.training.recipe import RecordedRecipe, model_config
+from movie_ros.training.recipe import EpisodesRecipe, RecordedRecipe, model_config
 from movie_ros.training.stages import Stages
+from movie_ros.training.tabletop import keypoints
+from movie_ros.training.tabletop import recipe as tabletop
+from movie_ros.training.tabletop.things import find_things
 from second_device import SecondDevice
 from sim_bridge.tasks import make_env
 from support import PERIOD_NS, packet_of, random_frame, teacher_episodes, teacher_transitions
@@ -139,9 +143,25 @@ def test_the_recorded_recipe_trains_on_another_device(gpu, tmp_path, monkeypatch
         config = model_config("xarm-reach", env.observation_spec, env.action_spec)
     recipe = RecordedRecipe(vigmo="conv", encoder_updates=1, world_updates=2, localiser_updates=1)
     stages = Stages(tmp_path, 0, {}, lambda *_: None, GPU)
-    model = recorded.train(teacher_episodes("xarm-reach", "none", [0]), config, recipe, stages, None)
+    episodes = teacher_episodes("xarm-reach", "none", [0])
+    model = recorded.train(episodes, torch.tensor([True]), config, recipe, stages, None)
     assert model.preparation.usual_losses.isfinite().all()
     assert {weight.device.type for weight in model.world.parameters()} == {"cpu"}
+
+
+def test_a_tabletop_model_trains_and_plans_on_another_device(gpu, tmp_path, monkeypatch):
+    monkeypatch.setattr(preparing, "PROBE_UPDATES", 2)
+    monkeypatch.setattr(preparing, "MIN_SPANS", 1)
+    monkeypatch.setattr(keypoints, "BATCH", 6)
+    episodes = [drawn_table.demonstration(seed)[0] for seed in range(12)]
+    good = torch.tensor([bool(episode.success[-1]) for episode in episodes])
+    config = tabletop.tabletop_config(model_config("table", drawn_table.OBSERVATION, drawn_table.ACTION), things=1)
+    recipe = EpisodesRecipe(encoder_updates=1, world_updates=4, localiser_updates=1)
+    stages = Stages(tmp_path, 0, {}, lambda *_: None, GPU)
+    model = tabletop.train(episodes, good, find_things(episodes), config, recipe, stages, None)
+    frame, state = episodes[0].images[0], episodes[0].robot_states[0]
+    here, there = (Controller(model, backend="torch", device=device).act(0, frame, state) for device in ("cpu", GPU))
+    assert there == pytest.approx(here, abs=1e-5)
 
 
 def test_auto_outlives_a_failed_capture_and_an_onnx_runtime_error(push_model, monkeypatch):

@@ -1,17 +1,15 @@
-"""The recipe that follows coloured things, on a drawn table where a slow, dithering hand brings its tool to a mark."""
+"""The recipe that follows coloured things, on a drawn table."""
 
 import json
 
-import cv2
 import numpy as np
 import pytest
 import torch
 
+from drawn_table import ACTION, HAND_SPEEDS, OBSERVATION, SIDE_PX, STEP_M, demonstration, picture, pixel
 from movie_ros import Controller, load_model, train
-from movie_ros.core.specs import ObservationSpec
 from movie_ros.model.tabletop import Tabletop
 from movie_ros.recording.episodes import Description, Episode, begin_folder
-from movie_ros.robots.arm_specs import arm_action, arm_state
 from movie_ros.training import preparing
 from movie_ros.training.recipe import model_config
 from movie_ros.training.tabletop import world as heads
@@ -19,42 +17,6 @@ from movie_ros.training.tabletop.placing import table_homography
 from movie_ros.training.tabletop.recipe import tabletop_config
 from movie_ros.training.tabletop.steps import Steps
 from movie_ros.training.tabletop.things import find_things
-
-SIDE_PX = 48
-OBSERVATION = ObservationSpec(height_px=SIDE_PX, width_px=SIDE_PX, state=arm_state("xy"))
-ACTION = arm_action("xy", 0.5, 50.0, 0.04).model_copy(update={"delay_steps": 0})
-STEP_M = 0.02
-CAMERA = np.array([[0.1, 3.2, 0.0], [3.0, 0.0, 0.1], [-0.5, 0.0, 1.0]])  # from the table to the picture
-RED, BLUE, YELLOW = (230, 30, 30), (40, 60, 220), (220, 220, 30)
-
-
-def pixel(place_m):
-    x, y, w = CAMERA @ [*place_m, 1]
-    return np.float32([x / w, y / w])
-
-
-def picture(tool_m, mark_m, litter=(), light=1.0, mark_rgb=RED):
-    large = np.full((4 * SIDE_PX, 4 * SIDE_PX, 3), (150, 135, 110), np.uint8)
-    for place_m, rgb, radius_px in (*litter, ((-0.22, 0.22), YELLOW, 9), (mark_m, mark_rgb, 14), (tool_m, BLUE, 8)):
-        cv2.circle(large, np.round(2 * SIDE_PX * (pixel(place_m) + 1) - 0.5).astype(int).tolist(), radius_px, rgb, -1)
-    return (light * cv2.resize(large, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA)).astype(np.uint8)
-
-
-def demonstration(seed, detour_m=(0, 0), mark_rgb=RED):
-    """Returns the episode, and where its mark is. One in five goes to the wrong place."""
-    rng = np.random.default_rng(seed)
-    tool_m, mark_m = rng.uniform(-0.16, 0.16, (2, 2))
-    aim_m = mark_m + detour_m + (seed % 5 == 2) * np.array([0.0, 0.1])
-    litter = [((0.21, rng.uniform(-0.2, 0.2)), rng.integers(30, 230, 3).tolist(), 9)]
-    places_m, actions = [tool_m], []
-    for _ in range(45):
-        wanted = (aim_m - places_m[-1]) / 0.05
-        actions.append(rng.choice([0, 0.4, 0.9]) * wanted / max(np.linalg.norm(wanted), 1) + rng.normal(0, 0.03, 2))
-        places_m.append(places_m[-1] + STEP_M * actions[-1])
-    light = rng.uniform(0.6, 1.05)
-    images = np.stack([picture(at_m, mark_m, litter, light, mark_rgb) for at_m in places_m])
-    marks = (np.arange(45) == 44) & (seed % 5 != 2)
-    return Episode(images, np.float32(places_m), np.float32(actions).clip(-1, 1), None, marks), mark_m
 
 
 @pytest.fixture(scope="module")
@@ -136,12 +98,13 @@ def paths_m(model, steps, zones_m=(), **planner):
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("tabletop")
-def test_the_planner_gets_there_sooner_than_the_head_that_copies_the_hand(model_folder):
+def test_the_planner_and_the_head_both_get_there_sooner_than_the_hand_that_taught_them(model_folder):
     model = load_model(model_folder)
     assert json.loads((model_folder / "model.json").read_text())["backbone"]["kind"] == "tabletop"
     planned_m, copied_m = (np.linalg.norm(paths_m(model, 60, iterations=n) - (0, 0.13), axis=1) for n in (2, 0))
     assert max(planned_m[-1], copied_m[-1]) < 0.025
-    assert np.argmax(planned_m < 0.04) < 0.9 * np.argmax(copied_m < 0.04)
+    hand_steps = (0.26 - 0.04) / (STEP_M * np.mean(HAND_SPEEDS))
+    assert max(np.argmax(planned_m < 0.04), np.argmax(copied_m < 0.04)) < 0.8 * hand_steps
 
 
 @pytest.mark.slow
