@@ -1,44 +1,113 @@
 """A user's whole way on the lived-in stand-in: collect, train with the default settings, and launch."""
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from movie_lab.experiments.runner import Experiment
 from movie_ros.core.files import write_atomically
 from movie_ros.core.json_files import json_bytes
+from movie_ros.model.catalog import CONFIG_FILE
 from sim_bridge.shifts import DEMO_KNOCK
 
 ROBOT_MINUTES = {"xarm-reach": 8, "xarm-push": 20, "xarm-pick-place": 20}
 JOBS = 40
-SEED = 1000
+SEED = 1000  # the person draws other layouts from it than the jobs that are judged
+ROUND_SEED = 1001
+HEAD_ALONE = "planner.iterations=0"
 # Each run's shift, if any, and its launch arguments.
 RUNS: dict[str, tuple[str | None, tuple[str, ...]]] = {
     "planner": (None, ()),
-    "head": (None, ("settings:=planner.iterations=0",)),
+    "head": (None, (f"settings:={HEAD_ALONE}",)),
     "knock": (DEMO_KNOCK, ()),
     "novel": ("novel", ()),
 }
+ROUND_TASK = "xarm-pick-place"
+ROUND_MINUTES = 5
+ZONE_M = 0.34, 0.0, 0.05  # between home and the goals
+DETOUR_STEPS = 75
 
 
 def own_cell(experiment: Experiment) -> None:
     """Each step is skipped once its file is there."""
-    models = {task: _model(experiment, task, minutes) for task, minutes in ROBOT_MINUTES.items()}
+    models = {task: _model(experiment, task) for task in ROBOT_MINUTES}
     for name, (shift, arguments) in RUNS.items():
         for task, model in models.items():
-            out = experiment.results / task / f"{name}.json"
             shifted = {"shift": shift, "home_jobs": 2} if shift else {}
-            if not out.exists():
-                words = "rehearse", "--lived-in", f"model:={model}", "port:=0", *arguments
-                experiment.run(*words, task=task, jobs=JOBS, seed=SEED, out=out, **shifted)
+            _rehearse(experiment, task, model, model.with_name(f"{name}.json"), *arguments, **shifted)
 
 
-def _model(experiment: Experiment, task: str, minutes: float) -> Path:
+def marked_jobs(experiment: Experiment) -> None:
+    """The model works and the person marks. Training then goes on from it, with the earlier episodes too."""
+    own = replace(experiment, name="own_cell")
+    first = _model(own, ROUND_TASK)
+    model = experiment.results / "model"
+    if not model.is_dir():
+        episodes = experiment.scratch / "episodes"
+        figures = experiment.results / "episodes.json"
+        if not (episodes.is_dir() and figures.exists()):
+            shutil.copytree(_episodes(own, ROUND_TASK), episodes, dirs_exist_ok=True)
+            _demonstrate(experiment, ROUND_TASK, ROUND_MINUTES, episodes, figures, model=first, seed=ROUND_SEED)
+        _train(experiment, experiment.scratch / "model", model, data=episodes, start_from=first)
+    _rehearse(experiment, ROUND_TASK, model, experiment.results / "planner.json")
+
+
+def keep_out(experiment: Experiment) -> None:
+    from sim_bridge.standin.jobs import rehearse_jobs
+
+    model = _model(replace(experiment, name="own_cell"), "xarm-reach")
+    for name, settings in {"planner": "", "head": HEAD_ALONE}.items():
+        out = experiment.results / f"{name}.json"
+        if not out.exists():
+            launch = {"model": str(model), "port": "0", "settings": settings, "step_limit": str(DETOUR_STEPS)}
+            rehearse_jobs(
+                "xarm-reach",
+                launch,
+                out,
+                jobs=JOBS // 2,
+                shift="none",
+                faults=False,
+                seed=SEED,
+                controller="humble",
+                lived_in=True,
+                zones_m=ZONE_M,
+            )
+
+
+def _model(experiment: Experiment, task: str) -> Path:
+    model = experiment.results / task / "model"
+    if not model.is_dir():
+        _train(experiment, experiment.scratch / task / "model", model, data=_episodes(experiment, task))
+    return model
+
+
+def _episodes(experiment: Experiment, task: str) -> Path:
     episodes = experiment.scratch / task / "episodes"
-    figures = experiment.results / task / "episodes.json"
-    figures.parent.mkdir(parents=True, exist_ok=True)
     if not episodes.is_dir():
-        words = "bench", "demonstrate", "--lived-in"
-        experiment.run(*words, task=task, minutes=minutes, seed=SEED, out=episodes, figures=figures)
-    return experiment.train(f"{task}/model", data=episodes)
+        figures = experiment.results / task / "episodes.json"
+        _demonstrate(experiment, task, ROBOT_MINUTES[task], episodes, figures, seed=SEED)
+    return episodes
+
+
+def _demonstrate(
+    experiment: Experiment, task: str, minutes: float, out: Path, figures: Path, **options: object
+) -> None:
+    figures.parent.mkdir(parents=True, exist_ok=True)
+    words = "bench", "demonstrate", "--lived-in"
+    experiment.run(*words, task=task, minutes=minutes, out=out, figures=figures, **options)
+
+
+def _train(experiment: Experiment, out: Path, kept: Path, **options: object) -> None:
+    """Episodes in real time never repeat exactly, so the model is kept with its results."""
+    if not (out / CONFIG_FILE).exists():
+        experiment.run("train", out=out, **options)
+    shutil.copytree(out, kept, ignore=shutil.ignore_patterns("curves.*", ".*"))
+
+
+def _rehearse(experiment: Experiment, task: str, model: Path, out: Path, *arguments: str, **options: object) -> None:
+    if not out.exists():
+        words = "rehearse", "--lived-in", f"model:={model}", "port:=0", *arguments
+        experiment.run(*words, task=task, jobs=JOBS, seed=SEED, out=out, **options)
 
 
 def encoders(experiment: Experiment) -> None:
@@ -50,4 +119,4 @@ def encoders(experiment: Experiment) -> None:
     write_atomically(experiment.results_file, json_bytes({"format_version": 1, "encoders": compare_encoders(SEED)}))
 
 
-SETS = (own_cell, encoders)
+SETS = (own_cell, marked_jobs, keep_out, encoders)

@@ -33,6 +33,9 @@ def rehearsal(experiment: Experiment) -> None:
     rehearse("sdk_arm", shift=DEMO_KNOCK, controller="sdk")
     rehearse("slow_arm", cell("slow_arm", re.sub("speed_m_s: .*", "speed_m_s: 0.1", usual)), shift=DEMO_KNOCK)
     rehearse("held_arm", cell("held_arm", usual + "safety:\n  when_view_shifted: hold\n"), shift=DEMO_KNOCK)
+    rehearse("ur5e", shift=DEMO_KNOCK, arm="ur5e")
+    rehearse("fr3", shift=DEMO_KNOCK, arm="fr3")
+    rehearse("pick_place", task="xarm-pick-place", shift=DEMO_KNOCK)
     rehearse("hand", "--faults", task="adroit-door", shift="novel", seed=1001)
     rehearse("jazzy_hand", task="adroit-door", shift="novel", controller="jazzy", seed=1001)
 

@@ -24,7 +24,7 @@ def own_jobs_table() -> str:
 def own_costs_table() -> str:
     rows = []
     for task in ROBOT_MINUTES:
-        episodes, model = (read_figures(f"own_cell/{task}/{name}") for name in ("episodes", "model"))
+        episodes, model = (read_figures(f"own_cell/{task}/{name}") for name in ("episodes", "model/model"))
         cells = (
             f"{episodes['robot_minutes']:g}",
             f"{episodes['solved']} of {episodes['episodes']}",

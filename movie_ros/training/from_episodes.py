@@ -57,7 +57,8 @@ def train(
             good = recorded.good_episodes(episodes, config, recipe)
             things = _things_to_follow(episodes, config, recipe)
             if things:
-                recipe = overridden(EpisodesRecipe(), {**tabletop.DEFAULTS, **(settings or {})}, "training setting")
+                chosen = {**tabletop.defaults(things, sibling), **(settings or {})}
+                recipe = overridden(EpisodesRecipe(), chosen, "training setting")
                 config = _with_measured_delay(tabletop.tabletop_config(config, len(things)), folder)
 
         how = {"recipe": "recorded", **fingerprint_of(episodes), **lineage(sibling), **recipe.model_dump()}

@@ -1,7 +1,7 @@
 """A whole rehearsal: jobs on the training view, jobs after a knock, and then faults."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -28,6 +28,7 @@ def rehearse_jobs(
     arm: str = "xarm7",
     lived_in: bool = False,
     home_jobs: int | None = None,
+    zones_m: Sequence[float] = (),
 ) -> None:
     """Prints each finding as it comes, and saves them all in `out`."""
     parse_shift(shift)
@@ -35,6 +36,9 @@ def rehearse_jobs(
     launch = {"step_limit": _steps_per_job(task, given["cell"]), **given, "task": task, "seed": seed}
     with claimed([out], graph.named_files("robot.launch.py", launch)):
         with rehearsing(launch, shift, controller=controller, arm=arm, lived_in=lived_in) as operator:
+            if zones_m:
+                operator.go_home()
+                operator.keep_out(zones_m)
             counts = {"none": jobs if home_jobs is None else home_jobs} | ({} if shift == "none" else {shift: jobs})
             solved = _run_jobs(operator, counts) if jobs else {}
             learner = operator.observer.board.latest(AdaptationReport)

@@ -75,7 +75,7 @@ def test_a_packages_mesh_is_found_and_scaled(suffix, tmp_path):
         ("<link", "not a URDF"),
         ('<xacro:include xmlns:xacro="http://www.ros.org/wiki/xacro"/>', "xacro FILE"),
         (link("a") + link("b"), "one tree"),
-        (link("a") + joint("j", "fixed", "a", "b"), "'b' is missing"),
+        (link("a") + joint("j", "fixed", "a", "b"), "the link b, which is missing"),
         ('<link name="a"/>', "cover 0.0"),
         (link("a", '<box size="100 200 300"/>'), "millimetres"),
         (link("a", '<box size="1 nan 1"/>'), "finite"),

@@ -1,6 +1,7 @@
 """The recipe that follows coloured things, on a drawn table."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from movie_ros.training import preparing
 from movie_ros.training.recipe import model_config
 from movie_ros.training.tabletop import world as heads
 from movie_ros.training.tabletop.placing import table_homography
-from movie_ros.training.tabletop.recipe import tabletop_config
+from movie_ros.training.tabletop.recipe import defaults, tabletop_config
 from movie_ros.training.tabletop.steps import Steps
 from movie_ros.training.tabletop.things import find_things
 
@@ -30,6 +31,18 @@ def test_the_mark_is_followed_even_under_the_tool_and_the_robot_the_fixture_and_
     assert (np.argmax(thing.rgb), thing.moves) == (0, False)
     for track, mark_m in zip(thing.tracks, marks_m, strict=True):
         assert np.abs(track - pixel(mark_m)).max() * SIDE_PX / 2 < 1
+
+
+def test_training_is_short_only_from_a_model_that_follows_the_same_things(shown, reach_model):
+    things = find_things(shown[0][:10])
+
+    def updates(*rgbs):
+        config = reach_model.config.model_copy(update={"training": {"things": list(rgbs)}})
+        return defaults(things, replace(reach_model, config=config))["encoder_updates"]
+
+    assert updates([200, 26, 26]) == 500
+    assert {updates([26, 200, 26]), updates([200, 26, 26], [26, 200, 26]), updates()} == {5000}
+    assert defaults(things, reach_model) == defaults(things, None)
 
 
 def test_a_grey_thing_is_not_found():

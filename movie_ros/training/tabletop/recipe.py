@@ -1,7 +1,7 @@
 """From episodes and the things in them to a model."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -25,11 +25,13 @@ from movie_ros.training.tabletop.keypoints import Marked, fit_keypoints
 from movie_ros.training.tabletop.leaning import LeaningFootage, leaning
 from movie_ros.training.tabletop.placing import table_homography
 from movie_ros.training.tabletop.steps import Steps
-from movie_ros.training.tabletop.things import Thing
+from movie_ros.training.tabletop.things import Thing, have_colours
 from movie_ros.training.views import Views
 
 # Where this recipe differs from the other for episodes: keypoints that marks pin are soon learned.
 DEFAULTS = {"encoder_updates": 5000, "encoder_rate": 6e-3, "bfloat16": True, "showings": 3, "localiser_updates": 3000}
+# A model that already follows the same things needs only touching up.
+GOING_ON = DEFAULTS | {"encoder_updates": 500, "encoder_rate": 1e-3, "localiser_updates": 500}
 PLANNER = PlannerConfig(
     iterations=2,
     samples=48,
@@ -44,6 +46,11 @@ PLANNER = PlannerConfig(
     prior_weight=0.2,
     execute="elite_mean",
 )
+
+
+def defaults(things: Sequence[Thing], sibling: Model | None) -> Mapping[str, object]:
+    followed = sibling.config.training.get("things") if sibling else None
+    return GOING_ON if isinstance(followed, list) and have_colours(things, followed) else DEFAULTS
 
 
 def tabletop_config(config: ModelConfig, things: int) -> ModelConfig:

@@ -60,6 +60,13 @@ def find_things(episodes: Sequence[Episode]) -> list[Thing]:
     return [thing for thing in things if thing][:MAX_THINGS]
 
 
+def have_colours(things: Sequence[Thing], rgbs: Sequence[Sequence[int]]) -> bool:
+    """In that order, under any brightness."""
+    ours = np.array([thing.rgb for thing in things], np.uint8)
+    theirs = np.array(rgbs, np.uint8)
+    return ours.shape == theirs.shape and bool((_distance(_chroma(ours), _chroma(theirs)) < SAME_COLOUR_WITHIN).all())
+
+
 def _some_frames(frames: Frame) -> Frame:
     return frames.take(np.linspace(0, len(frames) - 1, FRAMES_PER_EPISODE).astype(int), 0)
 
