@@ -10,6 +10,7 @@ from movie_ros.model.catalog import shipped_models
 from movie_ros.recording.delay import measured_delay_steps
 from movie_ros.recording.episodes import describe, read_episodes
 from sim_bridge.standin.rehearsal import rehearsing, standin_cell
+from sim_bridge.tasks.xarm.pick_place import GRIPPED_OPENING
 
 pytestmark = pytest.mark.slow
 
@@ -76,7 +77,8 @@ def test_a_person_at_the_gamepad_closes_the_gripper_on_the_cube_and_the_lag_is_m
     description, episodes = episodes_in(tmp_path / "episodes")
     _, _, heights_m, openings = np.concatenate([episode.robot_states for episode in episodes]).T
     assert (openings.max(), description.observation.state_names[-1]) == (pytest.approx(1, abs=0.02), "gripper")
-    assert np.count_nonzero((np.abs(openings - 0.47) < 0.04) & (heights_m > 0.05)) > 5  # held open by the lifted cube
+    gripping = np.abs(openings - GRIPPED_OPENING) < 0.07  # the fingers sink in a little
+    assert np.count_nonzero(gripping & (heights_m > 0.05)) > 20
     assert 2 <= measured_delay_steps(tmp_path / "episodes", description.action) <= 10
 
 
