@@ -26,6 +26,7 @@ arm:
   # lag_s: 0.07           # from a command to the motion, unless more is measured
   # tool_m: [0, 0, 0.172] # from the flange to the tool's point
   # gripper: false
+  # home_opens_gripper: false
   # make: xarm7           # for any other arm, or to turn the tool, see ur5e.yaml
   # servo_node: /servo_server
   # frame_id: link_base

@@ -31,6 +31,7 @@ arm:
   # joint_margin_rad: 0.12   # how far each joint stays from its limits
 
   gripper: true
+  # home_opens_gripper: false   # true lets go as it sets off, so that each job begins open
   gripper_interface: parallel_gripper_command   # on Humble it is gripper_command
   gripper_action: /robotiq_gripper_controller/gripper_cmd
   gripper_joint: robotiq_85_left_knuckle_joint

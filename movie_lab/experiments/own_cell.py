@@ -12,7 +12,8 @@ from sim_bridge.shifts import DEMO_KNOCK
 
 ROBOT_MINUTES = {"xarm-reach": 8, "xarm-push": 20, "xarm-pick-place": 20}
 JOBS = 40
-SEED = 1000  # the person draws other layouts from it than the jobs that are judged
+SEED = 1000  # of the person's episodes
+JOBS_SEED = 2000
 ROUND_SEED = 1001
 HEAD_ALONE = "planner.iterations=0"
 # Each run's shift, if any, and its launch arguments.
@@ -67,7 +68,7 @@ def keep_out(experiment: Experiment) -> None:
                 jobs=JOBS // 2,
                 shift="none",
                 faults=False,
-                seed=SEED,
+                seed=JOBS_SEED,
                 controller="humble",
                 lived_in=True,
                 zones_m=ZONE_M,
@@ -107,7 +108,7 @@ def _train(experiment: Experiment, out: Path, kept: Path, **options: object) -> 
 def _rehearse(experiment: Experiment, task: str, model: Path, out: Path, *arguments: str, **options: object) -> None:
     if not out.exists():
         words = "rehearse", "--lived-in", f"model:={model}", "port:=0", *arguments
-        experiment.run(*words, task=task, jobs=JOBS, seed=SEED, out=out, **options)
+        experiment.run(*words, task=task, jobs=JOBS, seed=JOBS_SEED, out=out, **options)
 
 
 def encoders(experiment: Experiment) -> None:

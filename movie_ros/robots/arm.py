@@ -21,6 +21,7 @@ GRIPPER = 3
 TURNING = slice(4, 7)
 TOOL_CHANNELS = {"tcp_x": "m", "tcp_y": "m", "tcp_z": "m", "gripper": "1"}
 PLACE_GAIN_PER_S = 3.0
+OPEN_FROM = 0.85  # of the gripper's stroke: it is sent no change of under a tenth
 AT_HOME_M = 0.003
 OUTSIDE_M = 0.02
 UNTOLD_SPEED_M_S = 0.02  # on an axis that the model lacks
@@ -126,6 +127,9 @@ class ArmMotion:
         arrived = np.linalg.norm(self._anchor_m - _place_m(channels)) < AT_HOME_M
         goal = self._toward(self._anchor_m, channels)
         goal[:3] = skirting(goal[:3], _place_m(channels), self._zones_m)
+        if self._settings.home_opens_gripper:
+            goal[GRIPPER] = 1.0
+            arrived = arrived and channels.get("gripper", 1.0) > OPEN_FROM
         return None if arrived else goal
 
     def probing(self, channels: Channels) -> Coordinates | None:

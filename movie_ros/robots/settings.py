@@ -64,6 +64,7 @@ class ArmSettings(Section):
     lag_s: float = Field(default=0.07, ge=0, le=0.3)  # from a command to the motion, unless more is measured
     tool_m: Point = (0.0, 0.0, 0.172)  # in the flange's frame
     gripper: bool = False
+    home_opens_gripper: bool = False  # as it sets off, and so lets go of what it holds
 
     # For any other arm, or an xArm7 that is to turn its tool.
     tool_link: str = ""
@@ -119,6 +120,8 @@ class ArmSettings(Section):
             raise ValueError("home_m must be within reach_m of the base")
         if self.gripper_open == self.gripper_closed:
             raise ValueError("gripper_open and gripper_closed must differ")
+        if self.home_opens_gripper and not self.gripper:
+            raise ValueError("home_opens_gripper needs gripper: true")
         if self.tool_link and not (self.urdf or self.description_topic):
             raise ValueError("tool_link needs a urdf or a description_topic")
         if not self.tool_link and (

@@ -8,6 +8,7 @@ from typing import NoReturn
 import numpy as np
 import torch
 
+from movie_ros.core.environment import Frame
 from movie_ros.core.errors import ConfigError, tell_user
 from movie_ros.core.paths import user_path
 from movie_ros.core.progress import Show, show_nothing
@@ -71,8 +72,15 @@ def train(
 
         fields: Fields = {"training": job.provenance(how, stages), "score": {}}
         make_reference = _no_reference if things else partial(reference_of_episodes, data, camera)
-        about_reference = deliver(model, stages, fields, episodes[0].images[0], make_reference)
+        about_reference = deliver(model, stages, fields, usual_view(episodes), make_reference)
     return f"It has no score: recorded episodes cannot test a policy. {about_reference}"
+
+
+def usual_view(episodes: Sequence[Episode]) -> Frame:
+    """The first frame of the episode whose light is the most usual. The camera's colours are checked against it."""
+    colours = np.array([episode.images[0].mean((0, 1)) for episode in episodes])
+    usual = episodes[int(np.abs(colours - np.median(colours, 0)).sum(1).argmin())]
+    return np.asarray(usual.images[0])
 
 
 def _things_to_follow(episodes: Sequence[Episode], config: ModelConfig, recipe: EpisodesRecipe) -> list[Thing]:
@@ -130,4 +138,4 @@ def prepare(
         made = prepared(original, footage, episodes, recipe, stages)
 
         fields: Fields = {"training": original.config.training | {"prepared": job.provenance(how, stages)}}
-        return deliver(made, stages, fields, episodes[0].images[0], partial(reference_of_episodes, data))
+        return deliver(made, stages, fields, usual_view(episodes), partial(reference_of_episodes, data))

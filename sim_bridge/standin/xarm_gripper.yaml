@@ -12,5 +12,6 @@ arm:
   slow_m_s: 0.1
   robot_states_topic: ""  # pip has no xarm_msgs
   gripper: true
+  home_opens_gripper: true
   gripper_interface: trajectory  # nor control_msgs
   gripper_topic: /xarm_gripper_traj_controller/joint_trajectory

@@ -200,6 +200,16 @@ def test_home_needs_a_stopped_policy_and_ends_at_home(hand):
     assert rig.place == pytest.approx(np.zeros(24) if hand else ARM.home_m, abs=0.004)
 
 
+@pytest.mark.parametrize("opens", [False, True])
+def test_home_opens_the_gripper_only_if_told_to_and_then_waits_for_it(opens):
+    motion = ArmMotion(ARM.model_copy(update={"gripper": True, "home_opens_gripper": opens}), ARM_ACTION, TICK_S)
+    at_home = dict(zip(("tcp_x", "tcp_y", "tcp_z"), ARM.home_m, strict=True))
+    on_the_way = motion.homeward(at_home | {"tcp_x": 0.4, "gripper": 0.0})
+    assert on_the_way[3] == pytest.approx(1.0 if opens else np.nan, nan_ok=True)
+    assert (motion.homeward(at_home | {"gripper": 0.0}) is not None) == opens
+    assert motion.homeward(at_home | {"gripper": 1.0}) is None
+
+
 def test_an_axis_that_the_model_lacks_does_not_drift():
     rig = Rig().enable([0.1, 0]).run(0.1)
     rig.place[2] -= 0.01

@@ -12,6 +12,7 @@ from movie_ros import Controller, load_model, train
 from movie_ros.model.tabletop import Tabletop
 from movie_ros.recording.episodes import Description, Episode, begin_folder
 from movie_ros.training import preparing
+from movie_ros.training.from_episodes import usual_view
 from movie_ros.training.recipe import model_config
 from movie_ros.training.tabletop import world as heads
 from movie_ros.training.tabletop.placing import table_homography
@@ -43,6 +44,11 @@ def test_training_is_short_only_from_a_model_that_follows_the_same_things(shown,
     assert updates([200, 26, 26]) == 500
     assert {updates([26, 200, 26]), updates([200, 26, 26], [26, 200, 26]), updates()} == {5000}
     assert defaults(things, reach_model) == defaults(things, None)
+
+
+def test_the_view_that_a_model_keeps_is_in_the_usual_light(shown):
+    frames = [picture((0, 0), (0.1, 0.1), light=light)[None] for light in (0.6, 1.0, 0.8, 0.9, 0.7)]
+    assert np.array_equal(usual_view([replace(shown[0][0], images=one) for one in frames]), frames[2][0])
 
 
 def test_a_grey_thing_is_not_found():
