@@ -14,7 +14,6 @@ ROBOT_MINUTES = {"xarm-reach": 8, "xarm-push": 20, "xarm-pick-place": 20}
 JOBS = 40
 SEED = 1000  # of the person's episodes
 JOBS_SEED = 2000
-ROUND_SEED = 1001
 HEAD_ALONE = "planner.iterations=0"
 # Each run's shift, if any, and its launch arguments.
 RUNS: dict[str, tuple[str | None, tuple[str, ...]]] = {
@@ -23,8 +22,6 @@ RUNS: dict[str, tuple[str | None, tuple[str, ...]]] = {
     "knock": (DEMO_KNOCK, ()),
     "novel": ("novel", ()),
 }
-ROUND_TASK = "xarm-pick-place"
-ROUND_MINUTES = 5
 ZONE_M = 0.34, 0.0, 0.05  # between home and the goals
 DETOUR_STEPS = 75
 
@@ -36,21 +33,6 @@ def own_cell(experiment: Experiment) -> None:
         for task, model in models.items():
             shifted = {"shift": shift, "home_jobs": 2} if shift else {}
             _rehearse(experiment, task, model, model.with_name(f"{name}.json"), *arguments, **shifted)
-
-
-def marked_jobs(experiment: Experiment) -> None:
-    """The model works and the person marks. Training then goes on from it, with the earlier episodes too."""
-    own = replace(experiment, name="own_cell")
-    first = _model(own, ROUND_TASK)
-    model = experiment.results / "model"
-    if not model.is_dir():
-        episodes = experiment.scratch / "episodes"
-        figures = experiment.results / "episodes.json"
-        if not (episodes.is_dir() and figures.exists()):
-            shutil.copytree(_episodes(own, ROUND_TASK), episodes, dirs_exist_ok=True)
-            _demonstrate(experiment, ROUND_TASK, ROUND_MINUTES, episodes, figures, model=first, seed=ROUND_SEED)
-        _train(experiment, experiment.scratch / "model", model, data=episodes, start_from=first)
-    _rehearse(experiment, ROUND_TASK, model, experiment.results / "planner.json")
 
 
 def keep_out(experiment: Experiment) -> None:
@@ -76,33 +58,24 @@ def keep_out(experiment: Experiment) -> None:
 
 
 def _model(experiment: Experiment, task: str) -> Path:
-    model = experiment.results / task / "model"
-    if not model.is_dir():
-        _train(experiment, experiment.scratch / task / "model", model, data=_episodes(experiment, task))
-    return model
+    """Episodes in real time never repeat exactly, so the model is kept with its results."""
+    kept = experiment.results / task / "model"
+    if not kept.is_dir():
+        trained = experiment.scratch / task / "model"
+        if not (trained / CONFIG_FILE).exists():
+            experiment.run("train", data=_episodes(experiment, task), out=trained)
+        shutil.copytree(trained, kept, ignore=shutil.ignore_patterns("curves.*"))
+    return kept
 
 
 def _episodes(experiment: Experiment, task: str) -> Path:
     episodes = experiment.scratch / task / "episodes"
     if not episodes.is_dir():
         figures = experiment.results / task / "episodes.json"
-        _demonstrate(experiment, task, ROBOT_MINUTES[task], episodes, figures, seed=SEED)
+        figures.parent.mkdir(parents=True, exist_ok=True)
+        words = "bench", "demonstrate", "--lived-in"
+        experiment.run(*words, task=task, minutes=ROBOT_MINUTES[task], seed=SEED, out=episodes, figures=figures)
     return episodes
-
-
-def _demonstrate(
-    experiment: Experiment, task: str, minutes: float, out: Path, figures: Path, **options: object
-) -> None:
-    figures.parent.mkdir(parents=True, exist_ok=True)
-    words = "bench", "demonstrate", "--lived-in"
-    experiment.run(*words, task=task, minutes=minutes, out=out, figures=figures, **options)
-
-
-def _train(experiment: Experiment, out: Path, kept: Path, **options: object) -> None:
-    """Episodes in real time never repeat exactly, so the model is kept with its results."""
-    if not (out / CONFIG_FILE).exists():
-        experiment.run("train", out=out, **options)
-    shutil.copytree(out, kept, ignore=shutil.ignore_patterns("curves.*", ".*"))
 
 
 def _rehearse(experiment: Experiment, task: str, model: Path, out: Path, *arguments: str, **options: object) -> None:
@@ -120,4 +93,4 @@ def encoders(experiment: Experiment) -> None:
     write_atomically(experiment.results_file, json_bytes({"format_version": 1, "encoders": compare_encoders(SEED)}))
 
 
-SETS = (own_cell, marked_jobs, keep_out, encoders)
+SETS = (own_cell, keep_out, encoders)

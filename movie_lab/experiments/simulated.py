@@ -110,6 +110,10 @@ def tasks(experiment: Experiment) -> None:
     experiment.grid(task=OTHER_ROBOTS, shift=HOME_AND_FOUR, seed=0)
 
 
+def pick_place(experiment: Experiment) -> None:
+    experiment.grid(task="xarm-pick-place", shift=HOME_AND_FOUR, method=("none", "live"), seed=0)
+
+
 def dmcontrol(experiment: Experiment) -> None:
     suite = [task for task in shipped_models() if domain_of(task) == "DMControl"]
     experiment.grid(task=suite, shift="none", method="none", episodes=10, seed=0)
@@ -223,6 +227,7 @@ SETS = (
     rivals,
     movie_ablations,
     tasks,
+    pick_place,
     dmcontrol,
     appearance,
     combined,

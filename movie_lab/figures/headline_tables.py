@@ -127,8 +127,8 @@ def _own_episodes_row() -> list[str]:
 
     return [
         "A model from **a user's own episodes**, on a simulated cell: reach, push, pick and place",
-        f"A copy of the person solves {solved('head')}",
-        f"Planning solves {solved('planner')}. After the demo's knock: {solved('knock')}",
+        f"With no planning: {solved('head')}",
+        f"{solved('planner')} jobs. After the demo's knock: {solved('knock')}",
     ]
 
 

@@ -35,6 +35,12 @@ def own_costs_table() -> str:
     return markdown_table(["", "Robot minutes", "Episodes that the person solved", "CPU minutes", "Delay, ms"], rows)
 
 
+def keep_out_table() -> str:
+    jobs = (read_figures(f"keep_out/{run}")["solved"]["none"] for run in ("head", "planner"))
+    row = ["`xarm-reach`", *(f"{sum(one)} of {len(one)}" for one in jobs)]
+    return markdown_table(["Jobs solved", COLUMNS["head"], COLUMNS["planner"]], [row])
+
+
 def encoders_table() -> str:
     rows = [
         [

@@ -10,12 +10,7 @@ from movie_ros.model.folder import load_model
 
 # These sets train models of their own, and their pages say so.
 OWN_MODELS = ("appearance", "combined/full", "recorded", "shortcuts")
-# These keep the model beside its results, or use another set's.
-KEPT_MODELS = {
-    "own_cell": "own_cell/{task}/model",
-    "keep_out": "own_cell/{task}/model",
-    "marked_jobs": "marked_jobs/model",
-}
+KEPT_MODELS = ("keep_out", "own_cell")  # these ran the models that results/own_cell keeps
 PLAIN_MODELS = (
     "frozen_3d",
     "learning_3d",
@@ -38,8 +33,8 @@ def outdated_results(results: Path, models: Path) -> Iterator[str]:
             continue
         plain = any(relative.is_relative_to(name) for name in PLAIN_MODELS)
         folder = (models / "plain" if plain else models) / fields["task"]
-        if kept := KEPT_MODELS.get(relative.parts[0]):
-            folder = results / kept.format(task=fields["task"])
+        if relative.parts[0] in KEPT_MODELS:
+            folder = results / "own_cell" / fields["task"] / "model"
         model_hash, preparation_hash = _hashes(folder)
         if fields["model_hash"] != model_hash:
             yield f"{path} was made by another model than {folder}."

@@ -72,11 +72,23 @@ def models_table() -> str:
     shipped = shipped_models()
     for task in (task for task in TASKS if task in shipped and task not in paper_tables.SUITE_TASKS):
         figures = model_figures(task)
+        if "planner" not in figures:  # training from episodes tests nothing
+            continue
         names = "planner", "planner_any", "policy_head", "scrambled_dynamics", "frozen_image", "frozen_image_any"
         scores = [f"{100 * figures[name]:.0f}" for name in names]
         rows.append([f"`{task}`", *scores, f"{figures['cpu_minutes']:.0f}"])
     header = ["Success, %", "Planner", "At any step", "Policy head alone", "Scrambled dynamics", "Image frozen"]
     return markdown_table([*header, "Frozen, at any step", "Training, CPU minutes"], rows)
+
+
+def pick_place_table() -> str:
+    groups = load("pick_place")
+    shifts = "none", *FOUR_SHIFTS
+    rows = [
+        [f"`{method}`", *(f"{groups['xarm-pick-place', shift, method].score:.0f}" for shift in shifts)]
+        for method in ("none", "live")
+    ]
+    return markdown_table(["Success, %", "Training view", *FOUR_SHIFTS], rows)
 
 
 def shortcuts_table() -> str:

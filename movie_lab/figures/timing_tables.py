@@ -10,6 +10,9 @@ REHEARSALS = {
     "sdk_arm": "reach, the SDK",
     "slow_arm": "reach, capped at 0.1 m/s",
     "held_arm": "reach, with `hold`",
+    "ur5e": "reach, a UR5e",
+    "fr3": "reach, a Franka FR3",
+    "pick_place": "pick and place, Humble's Servo",
     "hand": "door, Humble's controller",
     "jazzy_hand": "door, Jazzy's controller",
 }

@@ -124,7 +124,7 @@ class ArmMotion:
 
     def homeward(self, channels: Channels) -> Coordinates | None:
         self._anchor_m = np.array(self._settings.home_m)
-        arrived = np.linalg.norm(self._anchor_m - _place_m(channels)) < AT_HOME_M
+        arrived = float(np.linalg.norm(self._anchor_m - _place_m(channels))) < AT_HOME_M
         goal = self._toward(self._anchor_m, channels)
         goal[:3] = skirting(goal[:3], _place_m(channels), self._zones_m)
         if self._settings.home_opens_gripper:

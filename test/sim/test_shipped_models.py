@@ -32,6 +32,10 @@ def test_planning_solves_the_task_and_needs_the_learned_dynamics(task):
     assert evaluate(task, method="none", episodes=6, settings={"eval.scrambled_dynamics": True}).score < 0.4
 
 
+def test_the_cube_is_lifted_into_the_bowl():
+    assert evaluate("xarm-pick-place", method="none", episodes=6).score > 0.8
+
+
 @pytest.mark.parametrize(("task", "shift"), [("xarm-peg-in-box", "moving"), ("xarm-hammer", "fov")])
 def test_live_solves_at_the_last_step_what_no_adaptation_does_not(task, shift):
     unadapted, adapted = (

@@ -133,3 +133,14 @@ def test_a_zone_that_training_never_saw_is_planned_round(model_folder):
     free_m, round_m = (paths_m(model, 70, zones_m) for zones_m in ((), (0, 0, 0.04)))
     assert np.linalg.norm(free_m, axis=1).min() < 0.04 < np.linalg.norm(round_m, axis=1).min()
     assert np.linalg.norm(round_m[-1] - (0, 0.13)) < 0.025
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("tabletop")
+def test_training_goes_on_from_a_model_with_few_updates(model_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(preparing, "PROBE_UPDATES", 20)
+    settings = {"encoder_updates": 5, "world_updates": 200, "localiser_updates": 2, "camera_range": 0.2}
+    train(model_folder.with_name("episodes"), tmp_path / "model", start_from=model_folder, settings=settings)
+    model = load_model(tmp_path / "model")
+    assert model.config.training["encoder_rate"] == 1e-3
+    assert np.linalg.norm(paths_m(model, 60)[-1] - (0, 0.13)) < 0.025

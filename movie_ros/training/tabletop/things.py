@@ -60,7 +60,7 @@ def find_things(episodes: Sequence[Episode]) -> list[Thing]:
     return [thing for thing in things if thing][:MAX_THINGS]
 
 
-def have_colours(things: Sequence[Thing], rgbs: Sequence[Sequence[int]]) -> bool:
+def have_colours(things: Sequence[Thing], rgbs: Sequence[object]) -> bool:
     """In that order, under any brightness."""
     ours = np.array([thing.rgb for thing in things], np.uint8)
     theirs = np.array(rgbs, np.uint8)
