@@ -105,7 +105,7 @@ def cells_table() -> str:
 
     rows = []
     quoted = tasks_of("movie")
-    for task in (task for task in TASKS if domain_of(task) in DOMAINS):
+    for task in (task for task in TASKS if domain_of(task) in DOMAINS and (task, "none", "none") in cells()):
         home = with_interval(cells().get((task, "none", "none")))
         kept = text(retention([task], "live"))
         if task in quoted:
