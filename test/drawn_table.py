@@ -28,11 +28,11 @@ def picture(tool_m, mark_m, litter=(), light=1.0, mark_rgb=RED):
     return (light * cv2.resize(large, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA)).astype(np.uint8)
 
 
-def demonstration(seed, detour_m=(0, 0), mark_rgb=RED):
+def demonstration(seed, mark_rgb=RED):
     """Returns the episode, and where its mark is. One in five goes to the wrong place."""
     rng = np.random.default_rng(seed)
     tool_m, mark_m = rng.uniform(-0.16, 0.16, (2, 2))
-    aim_m = mark_m + detour_m + (seed % 5 == 2) * np.array([0.0, 0.1])
+    aim_m = mark_m + (seed % 5 == 2) * np.array([0.0, 0.1])
     litter = [((0.21, rng.uniform(-0.2, 0.2)), rng.integers(30, 230, 3).tolist(), 9)]
     places_m, actions = [tool_m], []
     for _ in range(45):

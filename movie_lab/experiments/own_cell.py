@@ -32,7 +32,8 @@ def own_cell(experiment: Experiment) -> None:
     for name, (shift, arguments) in RUNS.items():
         for task, model in models.items():
             shifted = {"shift": shift, "home_jobs": 2} if shift else {}
-            _rehearse(experiment, task, model, model.with_name(f"{name}.json"), *arguments, **shifted)
+            words = "--lived-in", f"model:={model}", *arguments
+            experiment.rehearse(f"{task}/{name}", *words, task=task, jobs=JOBS, seed=JOBS_SEED, **shifted)
 
 
 def keep_out(experiment: Experiment) -> None:
@@ -76,12 +77,6 @@ def _episodes(experiment: Experiment, task: str) -> Path:
         words = "bench", "demonstrate", "--lived-in"
         experiment.run(*words, task=task, minutes=ROBOT_MINUTES[task], seed=SEED, out=episodes, figures=figures)
     return episodes
-
-
-def _rehearse(experiment: Experiment, task: str, model: Path, out: Path, *arguments: str, **options: object) -> None:
-    if not out.exists():
-        words = "rehearse", "--lived-in", f"model:={model}", "port:=0", *arguments
-        experiment.run(*words, task=task, jobs=JOBS, seed=JOBS_SEED, out=out, **options)
 
 
 def encoders(experiment: Experiment) -> None:

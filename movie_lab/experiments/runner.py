@@ -50,6 +50,11 @@ class Experiment:
             self.run("collect", out=folder, **options)
         return folder
 
+    def rehearse(self, name: str, *words: str, **options: object) -> None:
+        out = self.results / f"{name}.json"
+        if not out.exists():
+            self.run("rehearse", "port:=0", *words, out=out, **options)
+
     def train(self, name: str, **options: object) -> Path:
         """Its `model.json` is kept with the results."""
         folder = self.scratch / name

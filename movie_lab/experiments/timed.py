@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import partial
 
 from movie_lab.experiments.runner import Experiment
 from movie_lab.experiments.simulated import PAIR
@@ -15,10 +16,7 @@ def _footage() -> str:
 def rehearsal(experiment: Experiment) -> None:
     from sim_bridge.standin.rehearsal import standin_cell
 
-    def rehearse(name: str, *words: str, seed: int = 1000, **options: object) -> None:
-        out = experiment.results / f"{name}.json"
-        if not out.exists():
-            experiment.run("rehearse", "port:=0", *words, out=out, seed=seed, **options)
+    rehearse = partial(experiment.rehearse, seed=1000)
 
     def cell(name: str, text: str) -> str:
         path = experiment.scratch / f"{name}.yaml"

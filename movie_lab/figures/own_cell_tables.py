@@ -1,7 +1,7 @@
 """The tables of results/own_cell.md."""
 
 from movie_lab.experiments.own_cell import ROBOT_MINUTES
-from movie_lab.figures.runs import ROOT, read_figures
+from movie_lab.figures.runs import ROOT, read_figures, solved_counts
 from movie_lab.summary import markdown_table
 
 COLUMNS = {"head": "Policy head alone", "planner": "Planner", "novel": "After `novel`", "knock": "After the knock"}
@@ -12,8 +12,7 @@ def solved_jobs(task: str, run: str) -> str:
     name = f"own_cell/{task}/{run}"
     if not (ROOT / f"results/{name}.json").exists():
         return "not run"
-    *_, jobs = read_figures(name)["solved"].values()
-    return f"{sum(jobs)} of {len(jobs)}"
+    return solved_counts(read_figures(name))[-1]
 
 
 def own_jobs_table() -> str:
@@ -36,8 +35,7 @@ def own_costs_table() -> str:
 
 
 def keep_out_table() -> str:
-    jobs = (read_figures(f"keep_out/{run}")["solved"]["none"] for run in ("head", "planner"))
-    row = ["`xarm-reach`", *(f"{sum(one)} of {len(one)}" for one in jobs)]
+    row = ["`xarm-reach`", *(solved_counts(read_figures(f"keep_out/{run}"))[-1] for run in ("head", "planner"))]
     return markdown_table(["Jobs solved", COLUMNS["head"], COLUMNS["planner"]], [row])
 
 

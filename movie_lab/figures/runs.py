@@ -37,6 +37,11 @@ def read_figures(name: str) -> Any:
     return json.loads((ROOT / f"results/{name}.json").read_bytes())
 
 
+def solved_counts(rehearsal: dict[str, Any]) -> list[str]:
+    """For each view, in the order in which they were run."""
+    return [f"{sum(jobs)} of {len(jobs)}" for jobs in rehearsal["solved"].values()]
+
+
 def model_figures(task: str) -> dict[str, Any]:
     """A shipped model's scores, and how it was trained."""
     config = read_config(shipped_models()[task])

@@ -1,6 +1,6 @@
 """The tables that come from the real nodes, and from `bench speed`."""
 
-from movie_lab.figures.runs import read_figures
+from movie_lab.figures.runs import read_figures, solved_counts
 from movie_lab.summary import markdown_table
 
 REHEARSALS = {
@@ -66,7 +66,7 @@ def rehearsal_table() -> str:
     rows = []
     for name, label in REHEARSALS.items():
         run = read_figures(f"rehearsal/{name}")
-        counts = (f"{sum(jobs)} of {len(jobs)}" for jobs in run["solved"].values())
+        counts = solved_counts(run)
         rows.append([label, *counts, str(len(run["unforced_faults"])), str(run["adaptation"]["transitions"])])
     header = [
         "Jobs solved",
