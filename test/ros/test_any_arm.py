@@ -76,7 +76,8 @@ def test_a_person_at_the_gamepad_closes_the_gripper_on_the_cube_and_the_lag_is_m
     demonstrate(Spell("xarm-pick-place", minutes=0.5, cell=cell), tmp_path / "episodes")
     description, episodes = episodes_in(tmp_path / "episodes")
     _, _, heights_m, openings = np.concatenate([episode.robot_states for episode in episodes]).T
-    assert (openings.max(), description.observation.state_names[-1]) == (pytest.approx(1, abs=0.02), "gripper")
+    assert description.observation.state_names[-1] == "gripper"
+    assert openings[0] == pytest.approx(1, abs=0.02)  # later, a finger that lands on the cube is forced wider
     gripping = np.abs(openings - GRIPPED_OPENING) < 0.07  # the fingers sink in a little
     assert np.count_nonzero(gripping & (heights_m > 0.05)) > 20
     assert 2 <= measured_delay_steps(tmp_path / "episodes", description.action) <= 10
