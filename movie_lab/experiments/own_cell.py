@@ -13,7 +13,8 @@ from sim_bridge.shifts import DEMO_KNOCK
 ROBOT_MINUTES = {"xarm-reach": 8, "xarm-push": 20, "xarm-pick-place": 20}
 JOBS = 40
 SEED = 1000  # of the person's episodes
-JOBS_SEED = 2000
+JOBS_SEED = 3000
+ZONE_SEED = 2000
 HEAD_ALONE = "planner.iterations=0"
 # Each run's shift, if any, and its launch arguments.
 RUNS: dict[str, tuple[str | None, tuple[str, ...]]] = {
@@ -24,6 +25,8 @@ RUNS: dict[str, tuple[str | None, tuple[str, ...]]] = {
 }
 ZONE_M = 0.34, 0.0, 0.05  # between home and the goals
 DETOUR_STEPS = 75
+FIRST_MINUTES = 4  # too few to push well, so that a round of marked jobs has something to gain
+ROUND_MINUTES = 5
 
 
 def own_cell(experiment: Experiment) -> None:
@@ -51,11 +54,34 @@ def keep_out(experiment: Experiment) -> None:
                 jobs=JOBS // 2,
                 shift="none",
                 faults=False,
-                seed=JOBS_SEED,
+                seed=ZONE_SEED,
                 controller="humble",
                 lived_in=True,
                 zones_m=ZONE_M,
             )
+
+
+def marked_jobs(experiment: Experiment) -> None:
+    """`again` trains on as `after` does, but without the marked jobs."""
+    task = "xarm-push"
+    episodes = experiment.scratch / "episodes"
+    runs = "before", "again", "after"
+    if all((experiment.results / f"{run}.json").exists() for run in runs):
+        return
+
+    def demonstrate(name: str, **options: object) -> None:
+        figures = experiment.results / f"{name}.json"
+        figures.parent.mkdir(parents=True, exist_ok=True)
+        if not figures.exists():
+            experiment.run("bench", "demonstrate", "--lived-in", task=task, out=episodes, figures=figures, **options)
+
+    demonstrate("person", minutes=FIRST_MINUTES, seed=SEED)
+    before = experiment.train("before-model", data=episodes)
+    again = experiment.train("again-model", data=episodes, start_from=before)
+    demonstrate("round", minutes=ROUND_MINUTES, seed=SEED + 1, model=before)
+    after = experiment.train("after-model", data=episodes, start_from=before)
+    for run, model in zip(runs, (before, again, after), strict=True):
+        experiment.rehearse(run, "--lived-in", f"model:={model}", task=task, jobs=JOBS, seed=JOBS_SEED)
 
 
 def _model(experiment: Experiment, task: str) -> Path:
@@ -88,4 +114,4 @@ def encoders(experiment: Experiment) -> None:
     write_atomically(experiment.results_file, json_bytes({"format_version": 1, "encoders": compare_encoders(SEED)}))
 
 
-SETS = (own_cell, keep_out, encoders)
+SETS = (own_cell, marked_jobs, keep_out, encoders)

@@ -111,7 +111,9 @@ def tasks(experiment: Experiment) -> None:
 
 
 def pick_place(experiment: Experiment) -> None:
-    experiment.grid(task="xarm-pick-place", shift=HOME_AND_FOUR, method=("none", "live"), seed=0)
+    cells = {"task": "xarm-pick-place", "shift": (*HOME_AND_FOUR, DEMO_KNOCK), "seed": 1000}
+    experiment.grid("uncorrected", method="none", **cells)
+    experiment.grid("corrected", method="live", reference=(), **cells)
 
 
 def dmcontrol(experiment: Experiment) -> None:

@@ -9,6 +9,7 @@ from torch import Tensor
 from movie_ros.adaptation.objective import Score
 from movie_ros.adaptation.settings import LiveSettings
 from movie_ros.model.eyes import Eyes
+from movie_ros.model.homography import to_offsets
 from movie_ros.model.stn import HomographyStn, SharedWarp
 from movie_ros.runtimes.strided import speed_up_image_gradient
 
@@ -76,3 +77,8 @@ class Trainee(Candidate):
         torch.autograd.backward(loss + self.stn.penalty())
         self._optimiser.step()
         self._optimiser.zero_grad()
+
+    @torch.no_grad()
+    def move_warp(self, wanted: Tensor, share: float) -> None:
+        """Part of the way from its fixed homography to the (3, 3) one that is `wanted`."""
+        self.stn.offsets.lerp_(to_offsets(torch.linalg.solve_ex(self.stn.start, wanted).result), share)

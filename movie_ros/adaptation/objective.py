@@ -7,7 +7,8 @@ STN has put the view back, that prediction holds.
 import copy
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 import torch
@@ -15,16 +16,22 @@ from torch import Tensor
 
 from movie_ros.adaptation.buffer import Batch
 from movie_ros.adaptation.settings import LiveSettings
+from movie_ros.adaptation.table_fit import TableFit
 from movie_ros.core.errors import ConfigError
 from movie_ros.model.eyes import Eyes
+from movie_ros.model.layers import to_images
 from movie_ros.model.preparation import Preparation
+from movie_ros.model.stn import HomographyStn
 from movie_ros.model.world import WorldModel
 
 # Without a preparation, good eyes are taken to mispredict by this part of the motion that they see.
 USUAL_ERROR_PER_MOTION = 0.2
 # In standard deviations. A model that errs less in training does not make its task need such precision.
 NEGLIGIBLE_ERROR = 0.05
-TABLE_WEIGHT = 100.0  # so that the penalty on offsets weighs no more against it than against the usual loss
+# What a tabletop model's warp loses by missing where the table fits. The most wakes learning, and is not lost.
+MISSES_PX = 0.2, 1.0
+MISS_LOSSES = 0.0, 2.0
+NO_TABLE_LOSS = 50.0  # far above any usual loss
 WORST_SCORE = 1e6  # stands in for a diverged one, which would spoil a running mean for ever
 NOTHING_TO_LEARN = "live has nothing to learn from with this model: make dynamics_weight positive."
 
@@ -128,17 +135,34 @@ class PreparedObjective(Objective):
         if self._usual_loss <= 0:
             raise ConfigError(NOTHING_TO_LEARN)
 
-    def loss(self, eyes: Eyes, batch: Batch) -> Tensor:
-        """A tabletop model's warp descends to where the table fits. The arm leans, and would draw it aside."""
-        if not (table := self._preparation.table):
-            return super().loss(eyes, batch)
-        return TABLE_WEIGHT * table.misfit(eyes.corrected(batch.stacks[::2])[:, -1])
-
     def _errors(self, eyes: Eyes, batch: Batch) -> Errors:
         return standardised_errors(eyes, batch, self._world, self._preparation)
 
     def _combined(self, errors: Errors) -> Tensor:
         return (self._dynamics_weight * errors.dynamics + self._state_weight * errors.state) / self._usual_loss
+
+
+class TableObjective(PreparedObjective):
+    """Adds how far the warp is from where the table fits.
+
+    The usual loss alone tells too little: with the tool's place given, eyes that are far off can predict it well.
+    """
+
+    def __init__(
+        self, world: WorldModel, preparation: Preparation, settings: LiveSettings, device: str, fit: TableFit
+    ) -> None:
+        super().__init__(world, preparation, settings, device)
+        self._fit = fit
+
+    @torch.no_grad()
+    def score(self, eyes: Eyes, batch: Batch) -> Score:
+        usual = super().score(eyes, batch)
+        image = to_images(batch.stacks[-1:, -1])
+        (view,) = cast(HomographyStn, eyes.image_stn).homographies(image)
+        if (fitted := self._fit.fitted(image, view)) is None:
+            return replace(usual, loss=usual.loss + NO_TABLE_LOSS)
+        miss_px = self._preparation.distance(view[None], fitted[None]).item() * image.shape[-1] / 2
+        return replace(usual, loss=usual.loss + float(np.interp(miss_px, MISSES_PX, MISS_LOSSES)))
 
 
 def _at_least_negligible(usual_error: float) -> float:

@@ -1,27 +1,40 @@
-"""All that differs between `live` on a prepared model, which has a localiser, and on any other."""
+"""All that differs between `live` on a prepared model, which has a localiser, on a tabletop model, and on any other."""
 
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from movie_ros.adaptation.buffer import Batch, Span
-from movie_ros.adaptation.candidate import WarpMode
+from movie_ros.adaptation.candidate import Trainee, WarpMode
 from movie_ros.adaptation.guard import LOST_ABOVE, WAKE_ABOVE
-from movie_ros.adaptation.objective import Objective, PreparedObjective, UnpreparedObjective
+from movie_ros.adaptation.objective import (
+    NO_TABLE_LOSS,
+    Objective,
+    PreparedObjective,
+    TableObjective,
+    UnpreparedObjective,
+)
 from movie_ros.adaptation.pictures import camera_moves
 from movie_ros.adaptation.settings import LiveSettings
+from movie_ros.adaptation.table_fit import TableFit, has_grain
 from movie_ros.adaptation.warm import warm_eyes
+from movie_ros.model.bare_table import BareTable
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model
+from movie_ros.model.homography import from_offsets
 from movie_ros.model.layers import to_images
 from movie_ros.model.preparation import Preparation
+from movie_ros.model.tabletop import Tabletop
 
 # What a search tries on a model that has no better guesses. Gradients bridge the gaps.
 TURNS_DEG = (0.0, 20.0, -20.0, 45.0, -45.0, 90.0, -90.0, 180.0)
 ZOOMS = (1.0, 0.8)
+FITTED_FRAMES = 2
+FIT_SHARE = 0.5  # of the way to each new fit, so that the warp is a mean of the last few
 
 
 class Strategy(ABC):
@@ -31,6 +44,9 @@ class Strategy(ABC):
     initial_eyes: Eyes
     objective: Objective
     starts: Tensor  # (count, 3, 3): homographies of far-away views, for the search
+
+    def improve(self, trainee: Trainee, batch: Batch) -> None:
+        trainee.descend(self.objective.loss(trainee.eyes, batch))
 
     @abstractmethod
     def refined(self, start: Tensor, batch: Batch) -> Tensor:
@@ -75,6 +91,32 @@ class Prepared(Strategy):
         return measured
 
 
+class OnTable(Prepared):
+    """The warp goes to where the table's grain fits. Gradients of the usual loss would follow the arm, which leans."""
+
+    def __init__(self, model: Model, preparation: Preparation, settings: LiveSettings, device: str) -> None:
+        super().__init__(model, preparation, settings, device)
+        self._fit = TableFit(cast(BareTable, self._preparation.table), cast(Tabletop, model.world))
+        self.objective = TableObjective(model.world, self._preparation, settings, device, self._fit)
+
+    def refined(self, start: Tensor, batch: Batch) -> Tensor:
+        rough = super().refined(start, batch)
+        fitted = self._fitted(rough, batch)
+        return rough if fitted is None else fitted
+
+    def improve(self, trainee: Trainee, batch: Batch) -> None:
+        if trainee.warp_mode == "following":
+            return
+        if (fitted := self._fitted(trainee.stn.start @ from_offsets(trainee.stn.offsets), batch)) is not None:
+            trainee.move_warp(fitted, FIT_SHARE)
+
+    def ends_search(self, loss: float) -> bool:
+        return loss < NO_TABLE_LOSS
+
+    def _fitted(self, guess: Tensor, batch: Batch) -> Tensor | None:
+        return self._fit.fitted(to_images(batch.stacks[:FITTED_FRAMES, -1]), guess)
+
+
 class Unprepared(Strategy):
     span_steps = 12  # a plainly trained encoder errs far more
     warp_modes = ("fixed",)
@@ -103,7 +145,8 @@ class Unprepared(Strategy):
 
 def strategy_for(model: Model, settings: LiveSettings, device: str) -> Strategy:
     if model.preparation:
-        return Prepared(model, model.preparation, settings, device)
+        table = model.preparation.table
+        return (OnTable if table and has_grain(table) else Prepared)(model, model.preparation, settings, device)
     return Unprepared(model, settings, device)
 
 

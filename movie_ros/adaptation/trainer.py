@@ -39,11 +39,11 @@ class CandidateTrainer:
         self.trainees[candidate.warp_mode] = Trainee(candidate.eyes, self._settings)
 
     def descend(self) -> Iterator[None]:
-        """Gradient steps, for each trainee in turn."""
+        """Small steps, for each trainee in turn."""
         modes = self._strategy.warp_modes
         for update in range(UPDATES_BETWEEN_SEARCHES):
             trainee = self.trainees[modes[update % len(modes)]]
-            trainee.descend(self._objective.loss(trainee.eyes, self._sample()))
+            self._strategy.improve(trainee, self._sample())
             yield
 
     def search(self, published_start: Tensor, *, far: bool) -> Iterator[None]:

@@ -16,6 +16,10 @@ def from_offsets(offsets: Tensor) -> Tensor:
     return torch.eye(3, device=offsets.device) + F.pad(offsets, (0, 1)).view(*offsets.shape[:-1], 3, 3)
 
 
+def to_offsets(matrices: Tensor) -> Tensor:
+    return (normalised(matrices) - torch.eye(3, device=matrices.device)).flatten(-2)[..., :8]
+
+
 def normalised(matrices: Tensor) -> Tensor:
     """The same warps, scaled so that the last entry is 1 or -1."""
     return matrices / matrices[..., 2:, 2:].abs().clamp(min=1e-3)

@@ -28,7 +28,7 @@ class Preparation(nn.Module):
         self.localiser = Localiser()
         # Reads the robot's standardised state from the encoder's output.
         self.probe = mlp(config.backbone.latent_size, 64, states) if states else None
-        self.table = BareTable(config.observation) if config.backbone.kind == "tabletop" else None
+        self.table = BareTable(config) if config.backbone.kind == "tabletop" else None
         self.register_buffer("starts", torch.eye(3).repeat(START_COUNT, 1, 1))
         self.register_buffer("landmarks", torch.zeros(LANDMARK_COUNT, 2))
         self.register_buffer("latent_variance", torch.ones(()))

@@ -111,12 +111,15 @@ class HomographyStn(SharedWarp):
         super().aim(start, follows=follows)
         self.follows.fill_(follows)
 
-    def forward(self, images: Tensor) -> Tensor:
-        """Warps (batch, 3, height, width) images in [0, 1]."""
+    def homographies(self, images: Tensor) -> Tensor:
+        """(1 or batch, 3, 3), for (batch, 3, height, width) images in [0, 1]."""
         coarse = self.start[None]
         if self.recorded or self.follows:
             coarse = torch.where(self.follows != 0, self.localiser(images, coarse), coarse)
-        return warp(images, coarse @ from_offsets(self.offsets))
+        return coarse @ from_offsets(self.offsets)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return warp(images, self.homographies(images))
 
 
 class FixedStn(SharedWarp):

@@ -127,6 +127,8 @@ def prepare(
     data = user_path(data)
     recipe = overridden(PreparingRecipe(), settings or {}, "setting")
     original = load_model(model)
+    if original.config.backbone.kind == "tabletop":
+        raise ConfigError(f"{model} is a tabletop model, which `train` prepares. Use `train --start-from` instead.")
     inputs = model_files(user_path(model))
     with training_job(out, inputs, seed=seed, device=device, overwrite=overwrite, show=show) as job:
         episodes = read_episodes(data, original.config.observation, original.config.action, marked=False)

@@ -92,7 +92,11 @@ def train(
         steps = Steps.of(episodes, torch.cat([encoder(to_images(part)[:, None]) for part in parts]), good)
 
     world = _world(steps, things, config, recipe.world_updates, stages, sibling)
-    return prepared_for_lean(Model(config, encoder, world), marked, episodes, recipe, stages, sibling)
+    model = prepared_for_lean(Model(config, encoder, world), marked, episodes, recipe, stages, sibling)
+    assert model.preparation
+    sides = [thing.side * thing.moves for thing in things]
+    model.preparation.get_buffer("table.thing_sides").copy_(torch.tensor(sides))
+    return model
 
 
 def prepared_for_lean(

@@ -38,6 +38,7 @@ SEEN_FROM = 0.25
 class Thing:
     rgb: tuple[int, ...]
     moves: bool  # within an episode
+    side: float  # of a square as large as it looks, in half picture heights
     tracks: list[Floats]  # (frames, 2) for each episode, with the picture's edges at -1 and 1; NaN if it is absent
 
 
@@ -147,7 +148,7 @@ def _followed(usual: _Patch, episodes: Sequence[Episode], background: Floats) ->
             # followed by its foot, which stays put when a moved camera makes it lean.
             track_px[:] = _filled(seen) + np.array([0, usual.foot_px]) if moves else np.median(seen[whole, :2], 0)
         tracks.append(((2 * track_px + 1) / (width_px, height_px) - 1).astype(np.float32))
-    return Thing(tuple(np.round(usual.rgb).astype(int).tolist()), moves, tracks)
+    return Thing(tuple(np.round(usual.rgb).astype(int).tolist()), moves, 2 * usual.area_px**0.5 / height_px, tracks)
 
 
 def _sightings(usual: _Patch, frames: Frame, background: Floats) -> Floats:
