@@ -55,7 +55,7 @@ def test_the_demo_runs_from_an_installation(install, activate, tmp_path):
     assert all(tmp_path in path.parents for path in (page, *models, Path(run("command -v movie-ros"))))
     assert sorted(os.listdir(page)) == sorted(os.listdir(ROOT / "movie_ros/api/page"))
     assert len(models) == len(list(ROOT.glob("models/*/model.json")))
-    assert sum((model / "reference/workcell.npz").exists() for model in models) == 4
+    assert sum((model / "reference/workcell.npz").exists() for model in models) == 5
     assert len(list(models[0].parents[1].glob("launch/*.launch.py"))) == len(list(ROOT.glob("launch/*.py")))
 
     printed = run("movie-ros demo --episodes 1 --port 0 --out demo")

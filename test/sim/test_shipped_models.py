@@ -34,6 +34,7 @@ def test_planning_solves_the_task_and_needs_the_learned_dynamics(task):
 
 def test_the_cube_is_lifted_into_the_bowl():
     assert evaluate("xarm-pick-place", method="none", episodes=6).score > 0.8
+    assert evaluate("xarm-pick-place", shift="novel", episodes=2).score >= 0.5
 
 
 @pytest.mark.parametrize(("task", "shift"), [("xarm-peg-in-box", "moving"), ("xarm-hammer", "fov")])
