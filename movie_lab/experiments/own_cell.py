@@ -13,8 +13,8 @@ from sim_bridge.shifts import DEMO_KNOCK
 ROBOT_MINUTES = {"xarm-reach": 8, "xarm-push": 20, "xarm-pick-place": 20}
 JOBS = 40
 SEED = 1000  # of the person's episodes
-JOBS_SEED = 3000
-ZONE_SEED = 2000
+JOBS_SEED = 2000
+SHIFTED_SEED = 3000
 HEAD_ALONE = "planner.iterations=0"
 # Each run's shift, if any, and its launch arguments.
 RUNS: dict[str, tuple[str | None, tuple[str, ...]]] = {
@@ -34,9 +34,9 @@ def own_cell(experiment: Experiment) -> None:
     models = {task: _model(experiment, task) for task in ROBOT_MINUTES}
     for name, (shift, arguments) in RUNS.items():
         for task, model in models.items():
-            shifted = {"shift": shift, "home_jobs": 2} if shift else {}
+            view = {"shift": shift, "home_jobs": 2, "seed": SHIFTED_SEED} if shift else {"seed": JOBS_SEED}
             words = "--lived-in", f"model:={model}", *arguments
-            experiment.rehearse(f"{task}/{name}", *words, task=task, jobs=JOBS, seed=JOBS_SEED, **shifted)
+            experiment.rehearse(f"{task}/{name}", *words, task=task, jobs=JOBS, **view)
 
 
 def keep_out(experiment: Experiment) -> None:
@@ -54,7 +54,7 @@ def keep_out(experiment: Experiment) -> None:
                 jobs=JOBS // 2,
                 shift="none",
                 faults=False,
-                seed=ZONE_SEED,
+                seed=JOBS_SEED,
                 controller="humble",
                 lived_in=True,
                 zones_m=ZONE_M,

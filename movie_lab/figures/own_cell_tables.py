@@ -34,6 +34,24 @@ def own_costs_table() -> str:
     return markdown_table(["", "Robot minutes", "Episodes that the person solved", "CPU minutes", "Delay, ms"], rows)
 
 
+def marked_jobs_table() -> str:
+    person, marked = (read_figures(f"marked_jobs/{name}") for name in ("person", "round"))
+    names = {
+        "before": f"From the person's {person['robot_minutes']:g} minutes: {person['episodes']} episodes",
+        "again": "Trained on, from the same episodes",
+        "after": f"Trained on, with {marked['robot_minutes']:g} minutes of its own jobs: {marked['episodes']} more",
+    }
+    rows = [
+        [
+            name,
+            solved_counts(read_figures(f"marked_jobs/{run}"))[-1],
+            f"{read_figures(f'marked_jobs/{run}-model')['training']['cpu_minutes']:.0f}",
+        ]
+        for run, name in names.items()
+    ]
+    return markdown_table(["`xarm-push`", "Jobs solved", "CPU minutes"], rows)
+
+
 def keep_out_table() -> str:
     row = ["`xarm-reach`", *(solved_counts(read_figures(f"keep_out/{run}"))[-1] for run in ("head", "planner"))]
     return markdown_table(["Jobs solved", COLUMNS["head"], COLUMNS["planner"]], [row])

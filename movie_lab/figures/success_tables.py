@@ -11,6 +11,7 @@ from movie_lab.papers.tables import FOUR_SHIFTS
 from movie_lab.summary import Group, markdown_table
 from movie_ros.model.catalog import shipped_models
 from movie_ros.recording.results import RunResult
+from sim_bridge.shifts import DEMO_KNOCK
 from sim_bridge.tasks import TASKS
 
 PAIR = ("xarm-reach", "xarm-push")
@@ -82,13 +83,13 @@ def models_table() -> str:
 
 
 def pick_place_table() -> str:
-    groups = load("pick_place")
-    shifts = "none", *FOUR_SHIFTS
+    groups = load("pick_place/uncorrected", "pick_place/corrected")
+    shifts = "none", *FOUR_SHIFTS, DEMO_KNOCK
     rows = [
-        [f"`{method}`", *(f"{groups['xarm-pick-place', shift, method].score:.0f}" for shift in shifts)]
-        for method in ("none", "live")
+        [name, *(f"{groups['xarm-pick-place', shift, method].score:.0f}" for shift in shifts)]
+        for method, name in {"none": "Doing nothing", "live": "`live`, behind its reference"}.items()
     ]
-    return markdown_table(["Success, %", "Training view", *FOUR_SHIFTS], rows)
+    return markdown_table(["Success, %", "Training view", *FOUR_SHIFTS, "The demo's knock"], rows)
 
 
 def shortcuts_table() -> str:
