@@ -23,5 +23,14 @@ def randomly_shifted(stacks: Tensor, dtype: torch.dtype = torch.float32) -> Tens
     for stack, crop, (top, left) in zip(stacks.cpu().numpy(), shifted, corners, strict=True):
         padded = cv2.copyMakeBorder(cv2.merge(list(stack)), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
         crop[:] = padded[top : top + height, left : left + width]
-    images = torch.from_numpy(shifted).to(stacks.device).to(dtype).div_(255)
+    images = _scaled(torch.from_numpy(shifted).to(stacks.device), dtype)
     return torch.unflatten(images.movedim(-1, 1), 1, (size, 3))
+
+
+def _scaled(images: Tensor, dtype: torch.dtype) -> Tensor:
+    """uint8 to [0, 1]. On a CPU, torch takes four times as long to make bfloat16 as a table of the 256 levels does."""
+    if not (images.is_cpu and dtype == torch.bfloat16):
+        return images.to(dtype).div_(255)
+    levels = torch.arange(256).to(dtype).div_(255)
+    bits = cv2.LUT(images.flatten(1).numpy(), levels.view(torch.int16).numpy())  # OpenCV has no bfloat16
+    return torch.from_numpy(bits).view(dtype).view(images.shape)

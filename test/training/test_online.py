@@ -11,6 +11,7 @@ from movie_ros.cli.collect import collect
 from movie_ros.cli.train import train
 from movie_ros.recording.episodes import Episode, record
 from movie_ros.training.acting import random_policy
+from movie_ros.training.augment import randomly_shifted
 from movie_ros.training.online import trainer
 from movie_ros.training.online.recipe import online_config
 from movie_ros.training.online.replay import ReplayBuffer
@@ -113,3 +114,13 @@ def test_a_killed_run_resumes_to_the_same_model(recipe, tmp_path, monkeypatch):
     train(out=tmp_path / "broken", **options)
     assert len(played) == 1
     assert load_model(tmp_path / "broken").config.sha256 == load_model(tmp_path / "whole").config.sha256
+
+
+def test_shifted_stacks_in_bfloat16_are_the_float_ones_rounded():
+    stacks = torch.from_numpy(np.random.default_rng(0).integers(256, size=(5, 3, 42, 63, 3), dtype=np.uint8))
+    shifted = {}
+    for dtype in (torch.float32, torch.bfloat16):
+        torch.manual_seed(0)
+        shifted[dtype] = randomly_shifted(stacks, dtype)
+    assert len(shifted[torch.float32].unique()) == 256
+    assert torch.equal(shifted[torch.bfloat16], shifted[torch.float32].bfloat16())
