@@ -82,6 +82,8 @@ def test_three_fixed_cameras_are_corrected_apart_and_each_says_whether_its_view_
 
         shown["front"] = ELSEWHERE
         cell.until(lambda: said_usable() == [False, True, True] and np.array_equal(front_picture(), ELSEWHERE))
+        cell.until(lambda: cell.get("/health").status_code == 503)
+        diagnostics.clear()  # the search after the knock may have said "not found" too
         cell.until(lambda: "not found" in front_diagnosis().message)
         assert front_diagnosis().level == DiagnosticStatus.ERROR
         assert cell.get("/health").status_code == 503
