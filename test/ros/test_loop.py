@@ -53,8 +53,9 @@ def test_learned_weights_bring_the_arm_back_and_outlive_the_learner(tmp_path):
         cell.until(lambda: memory.exists() and Packet.from_bytes(memory.read_bytes()).header.version > 1)
 
         cell.runner.process("adaptation").kill()
+        # Not /health first: a busy machine degrades that too, before the learner is missed.
+        cell.until(lambda: cell.get("/adaptation/status").json()["state"] == "offline")
         cell.until(lambda: cell.get("/health").json()["status"] == "degraded")
-        assert cell.get("/adaptation/status").json()["state"] == "offline"
         count = len(successes())
         cell.until(lambda: any(successes()[count + 1 :]))
 
