@@ -89,6 +89,7 @@ def test_it_adapts_over_a_lossy_link_and_the_robot_outlasts_a_partition(hosts, t
     until("/adaptation/status", lambda status: status["state"] == "recovered" and status["applied_version"] > 1)
 
     lose(100)
+    until("/adaptation/status", lambda status: status["state"] == "offline")
     until("/health", lambda health: health["status"] == "degraded")
     before = ask("/nodes")["policy"]
     assert "silent" in ask("/adaptation/reset", "POST")["message"]
