@@ -34,6 +34,10 @@ def rehearsal(experiment: Experiment) -> None:
     rehearse("ur5e", shift=DEMO_KNOCK, arm="ur5e")
     rehearse("fr3", shift=DEMO_KNOCK, arm="fr3")
     rehearse("pick_place", task="xarm-pick-place", shift=DEMO_KNOCK)
+    grasping = standin_cell("xarm-pick-place").read_text("utf-8")
+    sensors = "camera:\n  depth_topic: /depth/image_raw\n  joints_topic: /xarm/joint_states\n"
+    in_3d = cell("pick_place_in_3d", grasping.replace("camera:\n", sensors))
+    rehearse("pick_place_in_3d", in_3d, task="xarm-pick-place", shift=DEMO_KNOCK)
     rehearse("hand", "--faults", task="adroit-door", shift="novel", seed=1001)
     rehearse("jazzy_hand", task="adroit-door", shift="novel", controller="jazzy", seed=1001)
 

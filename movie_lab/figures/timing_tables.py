@@ -12,7 +12,8 @@ REHEARSALS = {
     "held_arm": "reach, with `hold`",
     "ur5e": "reach, a UR5e",
     "fr3": "reach, a Franka FR3",
-    "pick_place": "pick and place, Humble's Servo",
+    "pick_place": "pick and place, from pictures alone",
+    "pick_place_in_3d": "pick and place, with depth and joints",
     "hand": "door, Humble's controller",
     "jazzy_hand": "door, Jazzy's controller",
 }

@@ -12,7 +12,7 @@ import numpy as np
 from sensor_msgs.msg import Image
 
 from movie_ros.cell import read_cell
-from movie_ros.core.environment import episode_seed
+from movie_ros.core.environment import Sensed, episode_seed
 from movie_ros.core.errors import ConfigError
 from movie_ros.ros import messages
 from movie_ros.ros.node import ServingNode, Stopping
@@ -69,16 +69,17 @@ class StandInNode(ServingNode):
         height_px = RENDERED_PER_MODEL_PX * self.parameter(
             "model_height_px", 84, "Of the pictures that the model gets."
         )
-        rendered_px = {"width_px": height_px * SIZE_PX[0] // SIZE_PX[1], "height_px": height_px}
-        env.observation_spec = env.observation_spec.model_copy(update=rendered_px)
+        self._rendered_px = height_px * SIZE_PX[0] // SIZE_PX[1], height_px
         self._fault = ""
         self._jobs = 0
         self._picture = Image()
+        self._depth = Image()
         self._chance = random.Random(self._seed)
         self._noise = np.random.default_rng(self._seed)
         self._overtaken: Image | None = None
-        self._on_the_wire: deque[tuple[float, Image]] = deque()
+        self._on_the_wire: deque[tuple[float, Image, Image]] = deque()
         self._images = self.create_publisher(Image, cell.camera.source, 2)
+        self._depths = self.create_publisher(Image, topic, 2) if (topic := cell.camera.depth_topic) else None
 
         def knocked() -> str:
             env.shift = NamedShift(knock.name, (*home.parts, *knock.parts))
@@ -94,7 +95,7 @@ class StandInNode(ServingNode):
 
     def run(self, stopping: Stopping) -> None:
         with closing(self._env):
-            self._env.frame()  # the first render is slow
+            self._shot()  # the first render is slow
             gc.freeze()
             tick_s = frame_s = time.monotonic()
             while not stopping():
@@ -105,11 +106,10 @@ class StandInNode(ServingNode):
                     tick_s += self._body.tick_s
                 if now_s >= frame_s:
                     frame_s = max(frame_s + FRAME_PERIOD_S, now_s)
-                    self._on_the_wire.append((now_s + CAMERA_DELAY_S, self._captured()))
+                    self._on_the_wire.append((now_s + CAMERA_DELAY_S, *self._captured()))
                 while self._on_the_wire and self._on_the_wire[0][0] <= now_s:
-                    for picture in self._delivered(self._on_the_wire.popleft()[1]):
-                        self._images.publish(picture)
-                next_s = min(tick_s, frame_s, *(due_s for due_s, _ in self._on_the_wire))
+                    self._publish(*self._on_the_wire.popleft()[1:])
+                next_s = min(tick_s, frame_s, *(due_s for due_s, _, _ in self._on_the_wire))
                 self.spinner.spin_once(max(next_s - time.monotonic(), 0.0))
 
     def _body_for(self, controller: Controller, make: Make | None) -> Body:
@@ -126,6 +126,13 @@ class StandInNode(ServingNode):
             return (DescribedServoArm if arm.driver == "servo" else TrajectoryArm)(self, env, arm, controller, make)
         return SdkArm(self, env, arm) if controller == "sdk" else ServoArm(self, env, arm, controller)
 
+    def _publish(self, picture: Image, depth: Image) -> None:
+        delivered = self._delivered(picture)
+        if delivered and self._depths:
+            self._depths.publish(depth)
+        for one in delivered:
+            self._images.publish(one)
+
     def _delivered(self, picture: Image) -> list[Image]:
         overtaken = self._overtaken
         self._overtaken = None
@@ -136,13 +143,21 @@ class StandInNode(ServingNode):
             return [picture, overtaken] if overtaken else []
         return [picture] * (2 if self._fault == "repeat_frames" else 1)
 
-    def _captured(self) -> Image:
+    def _shot(self) -> Sensed:
+        return self._env.shot(self._rendered_px, with_depth=self._depths is not None)
+
+    def _captured(self) -> tuple[Image, Image]:
+        """The picture and its depth, which is empty for a cell that names none."""
         now_ns = self.get_clock().now().nanoseconds - STAMP_ERRORS_NS.get(self._fault, 0)
         stamped = messages.header(now_ns, "camera")
         data = self._picture.data
+        depth_data = self._depth.data
         if self._fault != "freeze_camera":
             self._env.move_camera_on()
-            frame = self._env.frame()
+            shot = self._shot()
+            if shot.depth_m is not None:
+                depth_data = messages.octets((1000 * shot.depth_m).round().astype("<u2").tobytes())
+            frame = shot.picture
             if self._fault in SPOILERS:
                 frame = SPOILERS[self._fault](frame, self._noise)
             large = cv2.resize(frame, SIZE_PX, interpolation=cv2.INTER_NEAREST_EXACT)
@@ -151,7 +166,11 @@ class StandInNode(ServingNode):
         self._picture = Image(
             header=stamped, width=width, height=height, encoding="yuv422_yuy2", step=2 * width, data=data
         )
-        return self._picture
+        width, height = self._rendered_px
+        self._depth = Image(
+            header=stamped, width=width, height=height, encoding="16UC1", step=2 * width, data=depth_data
+        )
+        return self._picture, self._depth
 
     def _next_job(self) -> str:
         self._body.next_job(episode_seed(self._seed, self._jobs))

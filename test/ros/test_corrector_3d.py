@@ -21,7 +21,7 @@ from movie_ros.view.reference import save_reference
 from movie_ros.view.spatial.pinhole import pose_of, rotation_of, separation
 from scenes import reference
 from sim_bridge.shifts import DEMO_KNOCK
-from sim_bridge.standin.rehearsal import standin_cell
+from sim_bridge.standin.rehearsal import rehearsing, standin_cell
 
 COLOUR, DEPTH = (messages.Topic(f"realsense/{name}/image_raw", Image) for name in ("color", "aligned_depth_to_color"))
 JOINTS = messages.Topic("joint_states", JointState)
@@ -109,6 +109,23 @@ def test_the_camera_node_corrects_in_3d_before_it_shrinks_the_picture(tmp_path):
         wanted = fitted(at_home, ObservationSpec(height_px=84, width_px=84))
         cell.until(lambda: pictures and unlike_share(messages.frame_of(pictures[-1]), wanted) < 0.04)
     assert not runner.failures
+
+
+@pytest.mark.slow
+def test_the_stand_in_gives_depth_that_fits_the_shipped_reference_before_and_after_a_knock(tmp_path):
+    fields = yaml.safe_load(standin_cell("xarm-pick-place").read_text())
+    fields["camera"] |= {"depth_topic": "/depth/image_raw", "joints_topic": "/xarm/joint_states"}
+    (tmp_path / "cell.yaml").write_text(yaml.safe_dump(fields))
+    arguments = {"task": "xarm-pick-place", "cell": str(tmp_path / "cell.yaml"), "port": 0, "backend": "torch"}
+    with rehearsing(arguments, shift=DEMO_KNOCK) as operator:
+
+        def with_depth(state):
+            view = operator.observer.board.latest(CorrectorReport, "camera")
+            return view and view.in_3d and view.state == state and not view.warning
+
+        operator.wait(lambda: with_depth("home"), "the view at home")
+        operator.call("standin/knock")
+        operator.wait(lambda: with_depth("corrected"), "the corrected view")
 
 
 def test_a_cell_without_depth_or_joints_runs_a_shipped_model_as_before_and_an_unused_topic_is_refused(tmp_path):
