@@ -10,7 +10,9 @@ from typing import cast
 import cv2
 import numpy as np
 from sensor_msgs.msg import Image
+from std_msgs.msg import Header
 
+from movie_ros.camera.companions import Depth
 from movie_ros.cell import read_cell
 from movie_ros.core.environment import Sensed, episode_seed
 from movie_ros.core.errors import ConfigError
@@ -52,6 +54,12 @@ def _scene(task: str, make: Make | None, lived_in: bool) -> XArmCell | AdroitHan
     return type(env)(make, lived_in=lived_in)
 
 
+def _depth_message(depth_m: Depth, stamped: Header) -> Image:
+    height, width = depth_m.shape
+    data = messages.octets((1000 * depth_m).round().astype("<u2").tobytes())
+    return Image(header=stamped, width=width, height=height, encoding="16UC1", step=2 * width, data=data)
+
+
 class StandInNode(ServingNode):
     def __init__(self) -> None:
         super().__init__("standin")
@@ -73,11 +81,11 @@ class StandInNode(ServingNode):
         self._fault = ""
         self._jobs = 0
         self._picture = Image()
-        self._depth = Image()
+        self._depth_m: Depth | None = None
         self._chance = random.Random(self._seed)
         self._noise = np.random.default_rng(self._seed)
         self._overtaken: Image | None = None
-        self._on_the_wire: deque[tuple[float, Image, Image]] = deque()
+        self._on_the_wire: deque[tuple[float, Image, Image | None]] = deque()
         self._images = self.create_publisher(Image, cell.camera.source, 2)
         self._depths = self.create_publisher(Image, topic, 2) if (topic := cell.camera.depth_topic) else None
 
@@ -126,9 +134,9 @@ class StandInNode(ServingNode):
             return (DescribedServoArm if arm.driver == "servo" else TrajectoryArm)(self, env, arm, controller, make)
         return SdkArm(self, env, arm) if controller == "sdk" else ServoArm(self, env, arm, controller)
 
-    def _publish(self, picture: Image, depth: Image) -> None:
+    def _publish(self, picture: Image, depth: Image | None) -> None:
         delivered = self._delivered(picture)
-        if delivered and self._depths:
+        if delivered and depth and self._depths:
             self._depths.publish(depth)
         for one in delivered:
             self._images.publish(one)
@@ -146,17 +154,15 @@ class StandInNode(ServingNode):
     def _shot(self) -> Sensed:
         return self._env.shot(self._rendered_px, with_depth=self._depths is not None)
 
-    def _captured(self) -> tuple[Image, Image]:
-        """The picture and its depth, which is empty for a cell that names none."""
+    def _captured(self) -> tuple[Image, Image | None]:
+        """The picture, and its depth for a cell that names a topic for it."""
         now_ns = self.get_clock().now().nanoseconds - STAMP_ERRORS_NS.get(self._fault, 0)
         stamped = messages.header(now_ns, "camera")
         data = self._picture.data
-        depth_data = self._depth.data
         if self._fault != "freeze_camera":
             self._env.move_camera_on()
             shot = self._shot()
-            if shot.depth_m is not None:
-                depth_data = messages.octets((1000 * shot.depth_m).round().astype("<u2").tobytes())
+            self._depth_m = shot.depth_m
             frame = shot.picture
             if self._fault in SPOILERS:
                 frame = SPOILERS[self._fault](frame, self._noise)
@@ -166,11 +172,8 @@ class StandInNode(ServingNode):
         self._picture = Image(
             header=stamped, width=width, height=height, encoding="yuv422_yuy2", step=2 * width, data=data
         )
-        width, height = self._rendered_px
-        self._depth = Image(
-            header=stamped, width=width, height=height, encoding="16UC1", step=2 * width, data=depth_data
-        )
-        return self._picture, self._depth
+        depth = None if self._depth_m is None else _depth_message(self._depth_m, stamped)
+        return self._picture, depth
 
     def _next_job(self) -> str:
         self._body.next_job(episode_seed(self._seed, self._jobs))
