@@ -10,8 +10,8 @@ Progress = Callable[[float, Mapping[str, float]], None]  # the fraction of the s
 
 
 @contextmanager
-def _without_denormals() -> Iterator[None]:
-    """Sharp softmaxes make many, and each is slow."""
+def without_denormals() -> Iterator[None]:
+    """Sharp softmaxes and the moments of idle weights make many, and each is slow."""
     torch.set_flush_denormal(True)
     try:
         yield
@@ -19,7 +19,7 @@ def _without_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-@_without_denormals()
+@without_denormals()
 def minimise(
     loss_of_new_batch: Callable[[], Tensor],
     parameters: Iterable[nn.Parameter],

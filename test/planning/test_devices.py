@@ -128,7 +128,8 @@ def test_a_published_recipe_trains_and_plans_on_another_device(kind, gpu, tmp_pa
         config = config.model_copy(update={"planner": config.planner.model_copy(update={"iterations": 1})})
         env.observation_spec, env.episode_steps = config.observation, 4
         shown = [record(env, lambda *_: np.ones(2, np.float32), 0)] if kind == "modem" else []
-        recipe = online_recipe(kind, "reduced", 4, tiny | ({"vigmo": "conv"} if kind == "vigmo" else {}))
+        own = {"vigmo": "conv"} if kind == "vigmo" else {"thin_targets": "true"}
+        recipe = online_recipe(kind, "reduced", 4, tiny | own)
         model = Trainer(env, config, recipe, Stages(tmp_path, 0, {}, lambda *_: None, GPU), shown).train()
     last_layer = list(model.world.reward_head.parameters())[-2]
     assert last_layer.is_cpu

@@ -9,14 +9,16 @@ from hypothesis import strategies as st
 from movie_ros import load_model
 from movie_ros.cli.collect import collect
 from movie_ros.cli.train import train
+from movie_ros.model.layers import to_images
 from movie_ros.recording.episodes import Episode, record
 from movie_ros.training.acting import random_policy
 from movie_ros.training.augment import randomly_shifted
-from movie_ros.training.online import trainer
-from movie_ros.training.online.recipe import online_config
-from movie_ros.training.online.replay import ReplayBuffer
-from movie_ros.training.online.tdmpc import TdMpcAgent
+from movie_ros.training.online import tdmpc, trainer
+from movie_ros.training.online.recipe import online_config, online_recipe
+from movie_ros.training.online.replay import ReplayBuffer, Slices
+from movie_ros.training.online.tdmpc import TdMpcAgent, target_shares
 from movie_ros.training.online.tdmpc2 import TdMpc2Agent, two_hot
+from movie_ros.training.stages import Stages
 from sim_bridge.tasks import make_env
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU"))]
@@ -91,6 +93,53 @@ def learned_batch(agent_type, kind, device):
     return agent
 
 
+@given(st.integers(1, 5), st.integers(2, 300))
+def test_thinned_steps_stand_for_the_whole_batch(horizon, batch):
+    shares = target_shares(horizon, batch, thinned=True)
+    torch.testing.assert_close(shares.sum(1), torch.full((horizon,), float(batch)))
+    assert (shares > 0).sum(1).tolist() == [-(-batch // 2**step) for step in range(horizon)]
+
+
+def test_thinning_leaves_the_expected_gradient_as_it_is(monkeypatch):
+    """Over every way of turning one batch round, each slice has each place once."""
+    monkeypatch.setattr("movie_ros.training.online.agent.randomly_shifted", lambda stacks, _: to_images(stacks))
+    monkeypatch.setattr(tdmpc, "POLICY_STD", 0.0)
+    with closing(make_env("xarm-reach")) as env:
+        config = online_config("tdmpc", "reduced", "xarm-reach", env)
+        env.observation_spec, env.episode_steps = config.observation, 12
+        replay = ReplayBuffer(config.planner.horizon, 1, 99, "cpu")
+        replay.add(record(env, random_policy(2, np.random.default_rng(0)), 0))
+    slices, _ = replay.sample(4)
+    trained = TdMpcAgent(config, 1e-3)
+    for _ in range(3):  # the value heads start at zero
+        trained.update(slices)
+
+    def gradient(turn, thinned):
+        agent = TdMpcAgent(config, 1e-3, thinned=thinned)
+        agent.load_state_dict(trained.state_dict())
+        agent.max_gradient_norm = float("inf")
+        agent.update(Slices(*(column.roll(turn, min(column.ndim - 1, 1)) for column in vars(slices).values())))
+        return torch.cat([one.grad.flatten() for one in agent.model.encoder.parameters()])
+
+    whole = gradient(0, thinned=False)
+    thinned = torch.stack([gradient(turn, thinned=True) for turn in range(4)])
+    assert (thinned[0] - whole).norm() > 0.01 * whole.norm()
+    assert (thinned.mean(0) - whole).norm() < 1e-4 * whole.norm()
+
+
+@pytest.mark.parametrize(("settings", "updates"), [({}, 12), ({"seed_updates": 3}, 3 + 4)])
+def test_seeding_is_followed_by_its_updates_and_each_later_step_by_one(settings, updates, tmp_path, monkeypatch):
+    made = []
+    monkeypatch.setattr(trainer.Trainer, "_update", lambda self: made.append(self._agent.updates.add_(1)) or {})
+    tiny = {"steps": 12, "seed_steps": 8, "evaluation_episodes": 1}
+    with closing(make_env("xarm-reach")) as env:
+        config = online_config("tdmpc", "reduced", "xarm-reach", env)
+        env.observation_spec, env.episode_steps = config.observation, 4
+        recipe = online_recipe("tdmpc", "reduced", 4, tiny | settings)
+        trainer.Trainer(env, config, recipe, Stages(tmp_path, 0, {}, lambda *_: None)).train()
+    assert len(made) == updates
+
+
 @pytest.mark.parametrize("recipe", ["modem", "tdmpc2", "vigmo"])
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_model(recipe, tmp_path, monkeypatch):
@@ -102,6 +151,7 @@ def test_a_killed_run_resumes_to_the_same_model(recipe, tmp_path, monkeypatch):
     if recipe == "vigmo":
         settings.append("vigmo=curl")  # which has weights of its own to restore
     if recipe == "modem":
+        settings.append("thin_targets=true")
         options["data"] = tmp_path / "shown"
         collect(options["data"], "xarm-reach", episodes=1)
     train(out=tmp_path / "whole", **options)

@@ -16,6 +16,7 @@ from movie_ros.training.online.replay import Slices
 
 STEP_DECAY = 0.5
 TARGET_RATE = 0.01
+CPU_STACKS_AT_ONCE = 16  # so that they stay in the cache from one layer, and one network, to the next
 
 
 class Networks(nn.Module):
@@ -48,6 +49,17 @@ class Networks(nn.Module):
         return torch.stack(latents)
 
 
+@torch.no_grad()
+def latents_of(stacks: Tensor, states: Tensor, *networks: Networks) -> list[Tensor]:
+    """(count, ...) to each network's (count, latent size). All see the same random shifts."""
+    at_once = CPU_STACKS_AT_ONCE if stacks.is_cpu else len(stacks)
+    pieces = []
+    for some_stacks, some_states in zip(stacks.split(at_once), states.split(at_once), strict=True):
+        images = randomly_shifted(some_stacks, networks[0].image_dtype)
+        pieces.append([network.of_images(images[None], some_states[None])[0] for network in networks])
+    return [torch.cat(latents) for latents in zip(*pieces, strict=True)]
+
+
 class Agent(nn.Module, ABC):
     updates: Tensor
     decay: Tensor  # (horizon + 1, 1)
@@ -68,9 +80,10 @@ class Agent(nn.Module, ABC):
         self.register_buffer("decay", STEP_DECAY ** torch.arange(config.planner.horizon + 1.0)[:, None])
         heads = [one for name, one in self.model.world.named_parameters() if not name.startswith("policy_head")]
         encoder: dict[str, Any] = {"params": self.model.encoder.parameters(), "lr": rate * self.encoder_rate_scale}
+        policy = self.model.world.policy_head.parameters()
         self.optimisers = {
-            "model": torch.optim.Adam([encoder, {"params": heads}], rate),
-            "policy": torch.optim.Adam(self.model.world.policy_head.parameters(), rate, eps=self.policy_epsilon),
+            "model": torch.optim.Adam([encoder, {"params": heads}], rate, fused=True),
+            "policy": torch.optim.Adam(policy, rate, eps=self.policy_epsilon, fused=True),
         }
 
     @abstractmethod
@@ -103,7 +116,7 @@ class Agent(nn.Module, ABC):
         parameters = [one for group in optimiser.param_groups for one in group["params"]]
         optimiser.zero_grad()
         torch.autograd.backward(loss, inputs=parameters)
-        if not nn.utils.clip_grad_norm_(parameters, self.max_gradient_norm).isfinite():
+        if not nn.utils.clip_grad_norm_(parameters, self.max_gradient_norm, foreach=True).isfinite():
             raise ConfigError(f"Training diverged at update {self.updates:.0f}. Try a lower rate or smaller rewards.")
         optimiser.step()
         return loss.item()

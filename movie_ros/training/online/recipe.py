@@ -13,23 +13,31 @@ from movie_ros.model.published import MEDIUM, PUBLISHED, REDUCED, config_of, pub
 from movie_ros.training.recipe import Episodes, Rate, Steps, VigmoRecipe
 
 SIZES = {"reduced": REDUCED, "medium": MEDIUM, "published": PUBLISHED}
-MEDIUM_PLANNER = {"horizon": 3, "iterations": 4, "samples": 128, "policy_samples": 8, "elites": 16}
+MEDIUM_PLANNER = {"horizon": 3, "iterations": 3, "samples": 96, "policy_samples": 8, "elites": 12}
 
 
 class OnlineRecipe(VigmoRecipe):
     """The defaults are TD-MPC's published ones. A step is one decision."""
 
     steps: Steps = 1_000_000
-    seed_steps: Steps = 5000  # before planning begins; as many updates follow at once
+    seed_steps: Steps = 5000  # before planning begins
+    seed_updates: Steps | None = None  # that follow them at once; by default as many
     batch: int = Field(default=256, ge=2, le=4096)
     rate: Rate = 3e-4
     bfloat16: bool = False  # for the encoder, if the processor has it
+    thin_targets: bool = False  # TD-MPC and MoDem: encode the later steps of fewer slices
     replay_steps: Steps = 1_000_000
     anneal_steps: Steps = 25_000  # of the planner's horizon and least spread
     cloning_passes: int = Field(default=2, ge=0, le=10_000)  # MoDem's first phase: updates per demonstrated step
     evaluate_every_steps: Steps = 10_000
     evaluation_episodes: Episodes = 10
     test_episodes: Episodes = 50
+
+    def updates_after(self, steps: int) -> int:
+        """How many are due once that many steps, all of seeding's among them, have been made."""
+        if self.seed_updates is None:
+            return steps
+        return self.seed_updates + max(steps - self.seed_steps, 0)
 
 
 def online_recipe(kind: str, size: str, episode_steps: int, settings: Mapping[str, object] = {}) -> OnlineRecipe:
@@ -44,7 +52,15 @@ def _defaults(kind: str, size: str, episode_steps: int) -> OnlineRecipe:
             steps=4000, seed_steps=1000, batch=32, rate=1e-3, anneal_steps=2000, evaluate_every_steps=1000
         )
     if size == "medium":
-        return OnlineRecipe(steps=50_000, seed_steps=2500, batch=48, rate=1e-3, anneal_steps=12_500, bfloat16=True)
+        return OnlineRecipe(
+            steps=50_000,
+            seed_steps=2500,
+            batch=32,
+            rate=1e-3,
+            anneal_steps=10_000,
+            bfloat16=True,
+            thin_targets=kind in ("tdmpc", "modem"),
+        )
     if kind == "modem":
         return OnlineRecipe(steps=100_000)
     return OnlineRecipe() if kind == "tdmpc" else OnlineRecipe(seed_steps=max(1000, 5 * episode_steps))

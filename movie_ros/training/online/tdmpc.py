@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from movie_ros.training.online.agent import Agent
+from movie_ros.model.config import ModelConfig
+from movie_ros.training.online.agent import Agent, latents_of
 from movie_ros.training.online.replay import Slices
 
 CONSISTENCY_WEIGHT = 2.0
@@ -13,25 +14,36 @@ MAX_LOSS = 1e4  # as published
 POLICY_STD = 0.05
 
 
+def target_shares(horizon: int, batch: int, *, thinned: bool) -> Tensor:
+    """(horizon, batch): for how many slices each step of each slice stands in the losses that need its frame.
+
+    Encoding those frames is most of an update's work, and each step counts half as much as the one before. Thinning
+    takes every second slice at the second step, every fourth at the third, and so on. The expected loss stays the same.
+    """
+    strides = 2 ** torch.arange(horizon)[:, None] if thinned else torch.ones(horizon, 1)
+    taken = torch.arange(batch) % strides == 0
+    return taken / taken.float().mean(1, keepdim=True)
+
+
 class TdMpcAgent(Agent):
     max_gradient_norm = 10.0
+
+    def __init__(self, config: ModelConfig, rate: float, *, thinned: bool = False) -> None:
+        super().__init__(config, rate)
+        self._thinned = thinned
 
     def update(self, slices: Slices) -> tuple[dict[str, float], Tensor]:
         world = self.model.world
         decay = self.decay[:-1]
-        with torch.no_grad():
-            later = slices.stacks[1:], slices.states[1:]
-            # Consistency aims at the target encoder's latents, and the TD target starts from the online one's.
-            aims = self.target(*later)
-            seen = self.online(*later)
-            next_values = self.target.world.value(seen, self._noisy_policy(seen))
-            returns = slices.rewards + self.discount * slices.continues * next_values
+        shares = target_shares(*slices.rewards.shape, thinned=self._thinned).to(decay.device)
+        taken = shares > 0
+        aims, returns = self._targets(slices, taken)
         latents = self.online.rollout(self.online.first_latents(slices), slices.actions)
         surprises = world.values(latents[:-1], slices.actions) - returns
         errors = {
-            "consistency": (latents[1:] - aims).square().mean(-1),
+            "consistency": shares * (latents[1:] - aims).square().mean(-1),
             "reward": (world.reward(latents[:-1], slices.actions) - slices.rewards).square(),
-            "value": surprises.square().sum(0),
+            "value": shares * surprises.square().sum(0),
         }
         consistency, reward, value = ((decay * error).sum(0).clamp(max=MAX_LOSS) for error in errors.values())
         total = CONSISTENCY_WEIGHT * consistency + REWARD_WEIGHT * reward + VALUE_WEIGHT * value
@@ -44,7 +56,20 @@ class TdMpcAgent(Agent):
         self.updates += 1
         if self.updates % 2 == 0:
             self._follow()
-        return losses, (decay * surprises.detach().abs().sum(0)).sum(0).clamp(max=MAX_LOSS).cpu() + 1e-6
+        counted = decay * taken
+        priorities = (counted * surprises.detach().abs().sum(0)).sum(0) * decay.sum() / counted.sum(0)
+        return losses, priorities.clamp(max=MAX_LOSS).cpu() + 1e-6
+
+    @torch.no_grad()
+    def _targets(self, slices: Slices, taken: Tensor) -> tuple[Tensor, Tensor]:
+        """The latents that a rollout aims at and the TD targets, by time and slice. They hold only where `taken`."""
+        # Consistency aims at the target encoder's latents, and the TD target starts from the online one's.
+        some_aims, seen = latents_of(slices.stacks[1:][taken], slices.states[1:][taken], self.target, self.online)
+        aims = some_aims.new_zeros(*taken.shape, some_aims.shape[-1])
+        aims[taken] = some_aims
+        next_values = torch.zeros_like(slices.rewards)
+        next_values[taken] = self.target.world.value(seen, self._noisy_policy(seen))
+        return aims, slices.rewards + self.discount * slices.continues * next_values
 
     def clone(self, slices: Slices, optimiser: torch.optim.Optimizer) -> float:
         """MoDem's first phase: the encoder and the policy head copy the demonstrations."""

@@ -21,7 +21,7 @@ from movie_ros.training.online.replay import ReplayBuffer
 from movie_ros.training.online.tdmpc import POLICY_STD, TdMpcAgent
 from movie_ros.training.online.tdmpc2 import TdMpc2Agent
 from movie_ros.training.online.vigmo import VigmoAgent
-from movie_ros.training.optimise import has_bfloat16
+from movie_ros.training.optimise import has_bfloat16, without_denormals
 from movie_ros.training.stages import Stages, read_stage
 
 SAVE_PERIOD_S = 30.0
@@ -35,11 +35,13 @@ def _between(start: float, end: float, fraction: float) -> float:
 
 
 def _agent_of(config: ModelConfig, recipe: OnlineRecipe) -> Agent:
-    if recipe.vigmo == "off":
-        return (TdMpc2Agent if config.backbone.kind == "tdmpc2" else TdMpcAgent)(config, recipe.rate)
-    if config.backbone.kind != "tdmpc2":
+    if config.backbone.kind == "tdmpc2":
+        if recipe.thin_targets:
+            raise ConfigError("thin_targets is for the recipes tdmpc and modem. Leave it out.")
+        return TdMpc2Agent(config, recipe.rate) if recipe.vigmo == "off" else VigmoAgent(config, recipe)
+    if recipe.vigmo != "off":
         raise ConfigError(f"vigmo={recipe.vigmo} needs TD-MPC2. Use --recipe vigmo.")
-    return VigmoAgent(config, recipe)
+    return TdMpcAgent(config, recipe.rate, thinned=recipe.thin_targets)
 
 
 def _agent_on(device: str, config: ModelConfig, recipe: OnlineRecipe) -> Agent:
@@ -142,7 +144,7 @@ class Trainer:
             return self._policy(planner.model_copy(update={"iterations": 0, "start_std": POLICY_STD}), rng)
         if self._kind in START_MIN_STD:
             (start_std, part) = START_MIN_STD[self._kind]
-            annealed = self._steps / self._recipe.anneal_steps
+            annealed = self._recipe.updates_after(self._steps) / self._recipe.anneal_steps
             horizon = int(_between(1, planner.horizon, annealed))
             min_std = _between(start_std, planner.min_std, annealed / part)
             planner = planner.model_copy(update={"horizon": horizon, "min_std": min_std})
@@ -152,17 +154,18 @@ class Trainer:
         return planning_policy(self._agent.model.with_planner(planner), self._stages.device, exploration)
 
     def _catch_up(self) -> None:
-        """One update for each step so far, once seeding is over."""
+        """The updates that the steps so far have earned, once seeding is over."""
         recipe = self._recipe
         progress = self._stages.progress("training")
         if self._steps < min(recipe.seed_steps, recipe.steps):
             return self._stages.progress("seeding")(self._steps / recipe.seed_steps, {})
         if not len(self._replay.priorities):
             raise ConfigError(f"No episode has lasted the planner's horizon of {self._config.planner.horizon} steps.")
-        for update in range(int(self._agent.updates) + 1, self._steps + 1):
-            progress(min(update / recipe.steps, 1.0), self._update())
+        for update in range(int(self._agent.updates) + 1, recipe.updates_after(self._steps) + 1):
+            progress(min(update / recipe.updates_after(recipe.steps), 1.0), self._update())
         return None
 
+    @without_denormals()
     def _update(self) -> dict[str, float]:
         batch = self._recipe.batch
         shown = 0
