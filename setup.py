@@ -5,6 +5,8 @@ from glob import glob
 from setuptools import find_packages, setup
 
 SHARE = "share/movie_ros"
+MODELS = [*glob("models/*-*"), *glob("models/retired/*")]
+MODEL_FOLDERS = [*MODELS, *(folder for model in MODELS for folder in glob(f"{model}/reference"))]
 XARM = ["xarm-python-sdk>=1.14"]
 TRAIN = ["gymnasium>=1.0", "matplotlib>=3.7"]
 LEROBOT = ["av>=15", "matplotlib>=3.7", "pyarrow>=21"]  # for its datasets. LeRobot itself is the user's.
@@ -30,8 +32,7 @@ setup(
         (SHARE, ["package.xml"]),
         (f"{SHARE}/hook", ["resource/command_on_path.dsv"]),  # named in colcon.pkg
         (f"{SHARE}/launch", glob("launch/*.launch.py")),
-        *((f"{SHARE}/{folder}", glob(f"{folder}/*.*")) for folder in glob("models/*-*")),
-        *((f"{SHARE}/{folder}", glob(f"{folder}/*.*")) for folder in glob("models/*-*/reference")),
+        *((f"{SHARE}/{folder}", glob(f"{folder}/*.*")) for folder in MODEL_FOLDERS),
         (f"{SHARE}/models/clones", glob("models/clones/*.onnx")),
         ("lib/movie_ros", glob("libexec/*_node")),
     ],

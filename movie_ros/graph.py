@@ -35,15 +35,15 @@ from movie_ros.launch_arguments import (
 from movie_ros.model.catalog import (
     black_box_inputs,
     black_box_of,
+    is_shipped,
     model_folder,
     named_reference,
     read_config,
     reference_folder,
     run_inputs,
-    shipped_models,
 )
 from movie_ros.model.config import ModelConfig
-from movie_ros.model.saved_warp import undoes_a_move
+from movie_ros.model.saved_adaptation import undoes_a_move
 from movie_ros.recording.bags import require_fresh
 from movie_ros.recording.episodes import DESCRIPTION_FILE, Description, begin_folder
 from movie_ros.view.reference import load_reference
@@ -138,7 +138,7 @@ def _inputs(arguments: CommonArguments) -> list[Path]:
     if policy := _black_box(arguments):
         files += black_box_inputs(policy, given["reference"])
     elif isinstance(arguments, Arguments):
-        files += run_inputs(model_folder(arguments.task, arguments.model), given.get("reference"))
+        files += run_inputs(model_folder(arguments.task, arguments.model, arguments.memory), given.get("reference"))
     return files
 
 
@@ -211,7 +211,7 @@ def _correcting(arguments: LoopArguments, model: Path) -> dict[str, str]:
 
 def _model_nodes(arguments: Arguments) -> list[NodeSpec]:
     require_known("device", arguments.device, DEVICES)
-    folder = model_folder(arguments.task, arguments.model).resolve()
+    folder = model_folder(arguments.task, arguments.model, arguments.memory).resolve()
     config = read_config(folder)
     if resolve_settings(arguments.method, config.planner, split_list(arguments.settings)).tunes_dynamics:
         raise ConfigError("The nodes swap only the eyes, so dynamics_rate works in `movie-ros eval` alone.")
@@ -274,7 +274,7 @@ def _hardware_nodes(arguments: RobotArguments, model: Path, config: ModelConfig)
         "camera_source": cell.camera.source,
     }
     # A shipped model's reference is of the simulator's camera, and suits only a cell that senses what that does.
-    of_simulator = not arguments.reference and model in (folder.resolve() for folder in shipped_models().values())
+    of_simulator = not arguments.reference and is_shipped(model)
     in_3d = cell.camera.depth_topic or cell.camera.joints_topic
     correcting = {} if of_simulator and not in_3d else _correcting(arguments, model)
     if correcting:

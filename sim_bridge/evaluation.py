@@ -122,7 +122,9 @@ def evaluate(
             on_episode=on_episode,
             on_frame=on_frame,
         )
-    plan = plan_run(task, shift, method, episodes, model, shift_at, settings or {}, reference)
+    require_task(task)
+    folder = model_folder(task, model, memory)
+    plan = plan_run(task, shift, method, episodes, folder, shift_at, settings or {}, reference)
     loaded = plan.model
     resolved = plan.settings
     options = plan.options

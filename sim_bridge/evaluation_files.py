@@ -19,7 +19,7 @@ def evaluate_into_files(task: str, out: Path | None, video: Path | None, show: S
     """`run` holds all of `evaluate`'s other arguments but its callbacks."""
     require_task(task)
     black_box = black_box_of(task, run.get("policy"), run["model"], run["method"], run["memory"])
-    folder = None if black_box else model_folder(task, run["model"])
+    folder = None if black_box else model_folder(task, run["model"], run["memory"])
     inputs = run_inputs(folder, run["reference"]) if folder else black_box_inputs(black_box or "", run["reference"])
     backgrounds = Schedule(run["shift"], run["shift_at"], run["episodes"]).files()
     require_distinct([out, video, run["memory"]], [*inputs, *backgrounds])

@@ -24,5 +24,6 @@ def export(
         raise ConfigError("Give either --task or --model.")
     from movie_ros.recording.exporting import export_files
 
-    files = export_files(model_folder(task, model), memory, split_pairs(overrides or []), out, overwrite=overwrite)
+    folder = model_folder(task, model, memory)
+    files = export_files(folder, memory, split_pairs(overrides or []), out, overwrite=overwrite)
     print(f"Saved {', '.join(file.name for file in files)} in {out}.")

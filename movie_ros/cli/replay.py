@@ -28,6 +28,7 @@ def replay(
     from movie_ros.recording.replaying import adapt_from_bag
 
     settings = split_pairs(overrides or [])
-    report = adapt_from_bag(bag, memory, model_folder(task, model), method, settings, namespace, seed, device)
+    folder = model_folder(task, model, memory)
+    report = adapt_from_bag(bag, memory, folder, method, settings, namespace, seed, device)
     outcome = f"{report.state}. {report.reason or ''}".strip()
     print(f"Saved {memory} after {report.transitions} transitions and {report.updates} updates. Its state: {outcome}")

@@ -14,6 +14,7 @@ from movie_ros.core.paths import absolute_path, user_path
 from movie_ros.core.plugins import is_import_path, is_plugin, split_arguments
 from movie_ros.core.specs import ActionSpec, ObservationSpec
 from movie_ros.model.config import ModelConfig
+from movie_ros.model.saved_adaptation import base_hash_of
 from movie_ros.view.reference import reference_files
 
 VIEW_FILE = "view.png"  # one frame of the training view, for people to look at
@@ -22,11 +23,22 @@ BACKBONE_FILE = "backbone.safetensors"
 PREPARATION_FILE = "preparation.safetensors"
 REFERENCE_FOLDER = "reference"
 NO_REFERENCE = "none"
+RETIRED_FOLDER = "retired"
+SHORT_HASH_DIGITS = 12
 
 
 def shipped_models() -> dict[str, Path]:
     """By task: from the source tree, or from the `share` folder of an installation."""
     return {file.parent.name: file.parent for file in _shipped(f"models/*/{CONFIG_FILE}")}
+
+
+def retired_models() -> dict[str, Path]:
+    """Those that an earlier release shipped, by the start of their base hash. A folder is named TASK.HASH."""
+    return {file.parent.suffix[1:]: file.parent for file in _shipped(f"models/{RETIRED_FOLDER}/*/{CONFIG_FILE}")}
+
+
+def is_shipped(folder: Path) -> bool:
+    return folder.resolve() in (ours.resolve() for ours in (*shipped_models().values(), *retired_models().values()))
 
 
 def shipped_clones() -> dict[str, Path]:
@@ -62,11 +74,13 @@ def black_box_inputs(policy: str, reference: str | Path | None) -> list[Path]:
     return [*([] if is_plugin(policy) else [Path(policy)]), *(reference_files(named) if named else ())]
 
 
-def model_folder(task: str, folder: str | Path | None) -> Path:
-    if folder:
-        return user_path(folder)
+def model_folder(task: str, folder: str | Path | None, memory: str | Path | None = None) -> Path:
+    """A `memory` that was saved for a shipped model's forerunner gets that model back."""
     hint = "or name a model folder made by `movie-ros train`."
-    return look_up("task with a shipped model", task, shipped_models(), also=hint)
+    found = user_path(folder) if folder else look_up("task with a shipped model", task, shipped_models(), also=hint)
+    retired = retired_models().get(base_hash_of(user_path(memory))[:SHORT_HASH_DIGITS]) if memory else None
+    successor = shipped_models().get(retired.stem) if retired else None
+    return retired if retired and successor and found.resolve() == successor.resolve() else found
 
 
 def model_files(folder: Path) -> list[Path]:

@@ -13,6 +13,7 @@ from torch import Tensor
 from movie_ros.core import formats
 from movie_ros.core.errors import ConfigError, WeightsError, explained
 from movie_ros.core.specs import Spec
+from movie_ros.model.catalog import SHORT_HASH_DIGITS, retired_models
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model
 from movie_ros.model.tensors import fingerprint, first_misfit, tensors_of
@@ -93,10 +94,10 @@ class EyesCache:
     def filled(self, packet: Packet) -> Eyes:
         """The eyes of the packet's layout, holding all of its weights. If it raises, nothing changed."""
         if packet.header.base_hash != self.base_hash:
-            raise WeightsError(
-                f"The weights are for model {packet.header.base_hash[:12]}, and this is {self.base_hash[:12]}. "
-                "Use the same model on both sides."
-            )
+            theirs, ours = (digest[:SHORT_HASH_DIGITS] for digest in (packet.header.base_hash, self.base_hash))
+            retired = retired_models().get(theirs)
+            advice = f"That model is kept in {retired}: name it." if retired else "Use the same model on both sides."
+            raise WeightsError(f"The weights are for model {theirs}, and this is {ours}. {advice}")
         try:
             eyes = self.eyes(packet.header.stn_layout)
         except ConfigError as error:

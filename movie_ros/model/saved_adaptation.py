@@ -1,4 +1,4 @@
-"""Tells, without torch, whether a saved adaptation undoes a camera's move by itself."""
+"""What a launch needs to know of a saved adaptation, without torch. Whoever loads it says what is wrong with one."""
 
 from pathlib import Path
 
@@ -8,8 +8,17 @@ from safetensors import SafetensorError, safe_open
 MOVED_FROM = 0.04  # in half picture widths. Behind a corrector, learning refines by less.
 
 
+def base_hash_of(memory: Path) -> str:
+    """Of the model that it was saved for. Empty for a file that is missing or damaged."""
+    try:
+        with safe_open(memory, "numpy") as file:
+            return str((file.metadata() or {}).get("base_hash", ""))
+    except (OSError, SafetensorError):
+        return ""
+
+
 def undoes_a_move(memory: Path) -> bool:
-    """False for a file that is missing or has no such warp. The adaptation node says what is wrong with one."""
+    """Whether it undoes a camera's move by itself. False for a file that is missing or has no such warp."""
     try:
         with safe_open(memory, "numpy") as file:
             start = file.get_tensor("image_stn.start")
