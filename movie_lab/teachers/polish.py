@@ -2,6 +2,7 @@
 
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -22,6 +23,7 @@ from movie_lab.teachers.practice import (
     practice_steps,
     save_actor,
     set_up_torch,
+    shipped_file,
     suite_scene,
     training_seeds,
 )
@@ -104,11 +106,13 @@ def _play_round(players: Players, actor: nn.Module, critic: nn.Module, std: floa
     return ppo.Steps(*(column.flatten(0, 1) for column in columns))
 
 
-def polish(task: str, rounds: int) -> None:
-    """Replaces the task's shipped teacher whenever the new actor scores better."""
+def polish(task: str, rounds: int, source: Path | None = None, out: Path | None = None) -> None:
+    """Saves the best actor so far as `out`. Both files are the task's shipped teacher unless they are given."""
     set_up_torch()
     players = Players(task)
-    actor = load_actor(task)
+    actor = load_actor(source or shipped_file(task))
+    out = out or shipped_file(task)
+    save_actor(out, actor)
     critic = mlp(players.truth.shape[1], 192, 128, 1, activation="relu")
     optimiser = torch.optim.Adam([{"params": actor.parameters()}, {"params": critic.parameters()}], fused=True)
     best_return = mean_return(task, actor)
@@ -123,7 +127,7 @@ def polish(task: str, rounds: int) -> None:
             print(f"{task} {1 - left:.0%}: return {score:.0f} after {time.process_time():.0f} s", flush=True)
             if score > best_return:
                 best_return = score
-                save_actor(task, actor)
+                save_actor(out, actor)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """What a DMControl teacher practises on: hinted rewards, and states that are misread as a camera would."""
 
+import io
 from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -12,6 +14,7 @@ from torch import nn
 from movie_lab.teachers.learned import FOLDER, NAMES, features
 from movie_ros.core.arrays import read_arrays
 from movie_ros.core.environment import Vector, episode_seed
+from movie_ros.core.files import write_atomically
 from movie_ros.model.layers import mlp
 from sim_bridge.tasks import make_env
 
@@ -55,17 +58,22 @@ def set_up_torch() -> None:
     torch.set_flush_denormal(True)
 
 
-def load_actor(task: str) -> nn.Module:
-    arrays = read_arrays(FOLDER / f"{task}.npz", NAMES)
+def shipped_file(task: str) -> Path:
+    return FOLDER / f"{task}.npz"
+
+
+def load_actor(file: Path) -> nn.Module:
+    arrays = read_arrays(file, NAMES)
     actor = mlp(arrays["w0"].shape[1], *(len(arrays[f"b{layer}"]) for layer in range(3)), activation="relu")
     for name, parameter in zip(NAMES, actor.parameters(), strict=True):
         parameter.data.copy_(torch.from_numpy(arrays[name]))
     return actor
 
 
-def save_actor(task: str, actor: nn.Module) -> None:
+def save_actor(file: Path, actor: nn.Module) -> None:
     tensors = (one.detach().half().numpy() for one in actor.parameters())
-    np.savez(FOLDER / f"{task}.npz", allow_pickle=False, **dict(zip(NAMES, tensors, strict=True)))
+    np.savez(content := io.BytesIO(), allow_pickle=False, **dict(zip(NAMES, tensors, strict=True)))
+    write_atomically(file, content.getvalue())
 
 
 def suite_scene(task: str) -> "SuiteScene":

@@ -6,6 +6,7 @@ The critic reads the truth.
 
 import copy
 import time
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -22,6 +23,7 @@ from movie_lab.teachers.practice import (
     practice_steps,
     save_actor,
     set_up_torch,
+    shipped_file,
     training_seeds,
 )
 from movie_ros.core.environment import Vector
@@ -91,14 +93,14 @@ def _noise_std(done: float, *, borrowed: bool) -> float:
     return 1.0 if done < 0 else max(0.6 - done, 0.2)
 
 
-def train(task: str, updates: int, start_from: str | None = None) -> None:
-    """Replaces the task's shipped teacher with the best actor so far. It may start from another task's."""
+def train(task: str, updates: int, start_from: str | None = None, out: Path | None = None) -> None:
+    """Saves the best actor so far as `out`, or else as the task's shipped teacher. It may start from another task's."""
     set_up_torch()
     seeds = training_seeds(1000)
     players = [Player(task, seeds) for _ in range(PLAYERS)]
     agent = Ddpg(len(players[0].seen), len(players[0].truth), players[0].env.action_spec.size)
     if start_from:
-        agent.actor.load_state_dict(load_actor(start_from).state_dict())
+        agent.actor.load_state_dict(load_actor(shipped_file(start_from)).state_dict())
     turns = updates // UPDATES_PER_TURN
     best_return = -1.0
     for turn in range(1 - RANDOM_TURNS, turns + 1):
@@ -121,7 +123,7 @@ def train(task: str, updates: int, start_from: str | None = None) -> None:
             print(f"{task} {done:.0%}: return {score:.0f} after {time.process_time():.0f} s", flush=True)
             if score > best_return:
                 best_return = score
-                save_actor(task, agent.actor)
+                save_actor(out or shipped_file(task), agent.actor)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Makes the shipped models and teachers again, from their recipes."""

@@ -1,0 +1,106 @@
+"""The kinds of thing that we ship, and the commands that make each. Paths are from the repository's root."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from movie_lab.teachers.recipes import LEARNED, RECIPES
+from movie_ros.model.catalog import BACKBONE_FILE, PREPARATION_FILE
+
+MODELS = Path("models")
+TEACHERS = Path("movie_lab/teachers/dmcontrol")
+
+Command = tuple[object, ...]  # a module to run, and its arguments
+
+
+@dataclass(frozen=True)
+class Product(ABC):
+    task: str
+
+    @property
+    @abstractmethod
+    def shipped(self) -> Path: ...
+
+    @property
+    def name(self) -> str:
+        return self.shipped.relative_to(MODELS).with_suffix("").as_posix()
+
+    def inputs(self) -> list[Path]:
+        """The shipped files that it is made from."""
+        return []
+
+    @abstractmethod
+    def commands(self, out: Path) -> list[Command]:
+        """They make `out`, and may keep files beside it. One that was killed can be run again."""
+
+
+@dataclass(frozen=True)
+class Teacher(Product):
+    ddpg_updates: int
+    ppo_rounds: int = 0
+    parent: str = ""  # the task whose teacher it starts from
+
+    @property
+    def shipped(self) -> Path:
+        return TEACHERS / f"{self.task}.npz"
+
+    @property
+    def name(self) -> str:
+        return f"teachers/{self.task}"
+
+    def inputs(self) -> list[Path]:
+        return [TEACHERS / f"{self.parent}.npz"] if self.parent else []
+
+    def commands(self, out: Path) -> list[Command]:
+        start = ("--start-from", self.parent) if self.parent else ()
+        ddpg = ("movie_lab.teachers.train", self.task, self.ddpg_updates, *start)
+        if not self.ppo_rounds:
+            return [(*ddpg, "--out", out)]
+        rough = out.with_name("unpolished.npz")
+        ppo = ("movie_lab.teachers.polish", self.task, self.ppo_rounds, "--source", rough, "--out", out)
+        return [(*ddpg, "--out", rough), ppo]
+
+
+@dataclass(frozen=True)
+class Trained(Product):
+    """By `movie-ros train`."""
+
+    settings: Mapping[str, object] = field(default_factory=dict)
+    parent: str = ""  # the task whose model it starts from
+    recipe: str = "fast"
+    size: str = ""
+    plain: bool = False
+
+    @property
+    def shipped(self) -> Path:
+        return MODELS / "plain" / self.task if self.plain else MODELS / self.task
+
+    def inputs(self) -> list[Path]:
+        files = [MODELS / self.parent / name for name in (BACKBONE_FILE, PREPARATION_FILE) if self.parent]
+        if self.recipe == "fast" and RECIPES[self.task].teacher == LEARNED:
+            files.append(TEACHERS / f"{self.task}.npz")
+        return files
+
+    def all_settings(self) -> dict[str, object]:
+        """With the task's own, so that a change to those makes a new recipe too."""
+        return {**(RECIPES[self.task].settings if self.recipe == "fast" else {}), **self.settings}
+
+    def commands(self, out: Path) -> list[Command]:
+        options = [f"--task={self.task}", f"--recipe={self.recipe}", "--device=cpu", f"--out={out}", "--overwrite"]
+        if self.size:
+            options.append(f"--size={self.size}")
+        if self.parent:
+            options.append(f"--start-from={MODELS / self.parent}")
+        options += [f"--set={key}={value}" for key, value in self.all_settings().items()]
+        return [("movie_ros", "train", *options)]
+
+
+@dataclass(frozen=True)
+class Clone(Product):
+    @property
+    def shipped(self) -> Path:
+        return MODELS / "clones" / f"{self.task}.onnx"
+
+    def commands(self, out: Path) -> list[Command]:
+        return [("movie_lab.clones.convolutional", self.task, out)]
