@@ -71,7 +71,7 @@ def estimate_cost_s(
         update_s, step_s = timed_update_and_step(env, config, plan, device)
     evaluations = plan.steps // plan.evaluate_every_steps
     test_steps = (evaluations * plan.evaluation_episodes + plan.test_episodes) * env.episode_steps
-    return plan.updates_after(plan.steps) * update_s + (plan.steps + test_steps) * step_s, step_s
+    return plan.steps * (update_s + step_s) + test_steps * step_s, step_s
 
 
 def _plan(

@@ -127,17 +127,35 @@ def test_thinning_leaves_the_expected_gradient_as_it_is(monkeypatch):
     assert (thinned.mean(0) - whole).norm() < 1e-4 * whole.norm()
 
 
-@pytest.mark.parametrize(("settings", "updates"), [({}, 12), ({"seed_updates": 3}, 3 + 4)])
-def test_seeding_is_followed_by_its_updates_and_each_later_step_by_one(settings, updates, tmp_path, monkeypatch):
-    made = []
-    monkeypatch.setattr(trainer.Trainer, "_update", lambda self: made.append(self._agent.updates.add_(1)) or {})
-    tiny = {"steps": 12, "seed_steps": 8, "evaluation_episodes": 1}
+def test_only_the_best_of_each_seeding_episodes_tries_is_learned_from(tmp_path, monkeypatch):
+    played = []
+    learned_from = []
+    monkeypatch.setattr(trainer, "record", lambda *args, **named: played.append(record(*args, **named)) or played[-1])
+    add = ReplayBuffer.add
+    monkeypatch.setattr(ReplayBuffer, "add", lambda self, one: learned_from.append(one) or add(self, one))
+    tiny = {"steps": 12, "seed_steps": 8, "seed_tries": 3, "batch": 2, "evaluation_episodes": 1}
     with closing(make_env("xarm-reach")) as env:
         config = online_config("tdmpc", "reduced", "xarm-reach", env)
         env.observation_spec, env.episode_steps = config.observation, 4
-        recipe = online_recipe("tdmpc", "reduced", 4, tiny | settings)
+        recipe = online_recipe("tdmpc", "reduced", 4, tiny)
         trainer.Trainer(env, config, recipe, Stages(tmp_path, 0, {}, lambda *_: None)).train()
-    assert len(made) == updates
+    returns = [episode.rewards.sum() for episode in played]
+    assert len(set(returns)) == 3 + 3 + 1
+    assert [episode.rewards.sum() for episode in learned_from] == [max(returns[:3]), max(returns[3:6]), returns[6]]
+
+
+def test_the_encoder_learns_at_its_own_rate():
+    with closing(make_env("xarm-reach")) as env:
+        config = online_config("tdmpc", "reduced", "xarm-reach", env)
+        env.observation_spec, env.episode_steps = config.observation, 6
+        replay = ReplayBuffer(config.planner.horizon, 1, 99, "cpu")
+        replay.add(record(env, random_policy(2, np.random.default_rng(0)), 0))
+    agent = trainer._agent_on("cpu", config, online_recipe("tdmpc", "reduced", 6, {"encoder_rate": 1e-5}))
+    weights = [next(network.parameters()) for network in (agent.model.encoder, agent.model.world.dynamics)]
+    before = [weight.detach().clone() for weight in weights]
+    agent.update(replay.sample(4)[0])
+    first_steps = [(weight - old).abs().max().item() for weight, old in zip(weights, before, strict=True)]
+    assert first_steps == pytest.approx([1e-5, 1e-3], rel=0.02)  # Adam's first step is its rate
 
 
 @pytest.mark.parametrize("recipe", ["modem", "tdmpc2", "vigmo"])

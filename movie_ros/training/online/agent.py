@@ -94,6 +94,9 @@ class Agent(nn.Module, ABC):
     @abstractmethod
     def _initialise(layer: nn.Module) -> None: ...
 
+    def set_encoder_rate(self, rate: float) -> None:
+        self.optimisers["model"].param_groups[0]["lr"] = rate
+
     def saved(self) -> dict[str, Tensor]:
         """Its weights and its optimisers' moments, for `restore`."""
         tensors = tensors_of(self)

@@ -20,10 +20,11 @@ class OnlineRecipe(VigmoRecipe):
     """The defaults are TD-MPC's published ones. A step is one decision."""
 
     steps: Steps = 1_000_000
-    seed_steps: Steps = 5000  # before planning begins
-    seed_updates: Steps | None = None  # that follow them at once; by default as many
+    seed_steps: Steps = 5000  # before planning begins; as many updates follow at once
+    seed_tries: int = Field(default=1, ge=1, le=1000)  # each of their episodes is the best of so many
     batch: int = Field(default=256, ge=2, le=4096)
     rate: Rate = 3e-4
+    encoder_rate: Rate | None = None  # by default, the paper's share of `rate`
     bfloat16: bool = False  # for the encoder, if the processor has it
     thin_targets: bool = False  # TD-MPC and MoDem: encode the later steps of fewer slices
     replay_steps: Steps = 1_000_000
@@ -32,12 +33,6 @@ class OnlineRecipe(VigmoRecipe):
     evaluate_every_steps: Steps = 10_000
     evaluation_episodes: Episodes = 10
     test_episodes: Episodes = 50
-
-    def updates_after(self, steps: int) -> int:
-        """How many are due once that many steps, all of seeding's among them, have been made."""
-        if self.seed_updates is None:
-            return steps
-        return self.seed_updates + max(steps - self.seed_steps, 0)
 
 
 def online_recipe(kind: str, size: str, episode_steps: int, settings: Mapping[str, object] = {}) -> OnlineRecipe:
@@ -57,6 +52,7 @@ def _defaults(kind: str, size: str, episode_steps: int) -> OnlineRecipe:
             seed_steps=2500,
             batch=32,
             rate=1e-3,
+            encoder_rate=3e-4,  # at the heads' rate, most channels of the first convolution die
             anneal_steps=10_000,
             bfloat16=True,
             thin_targets=kind in ("tdmpc", "modem"),

@@ -53,6 +53,7 @@ class TdMpcAgent(Agent):
         gains = self.decay * world.value(latents, self._noisy_policy(latents))
         losses = {name: error.mean().item() for name, error in errors.items()}
         losses["policy"] = self._descend(self.optimisers["policy"], -gains.mean(1).sum())
+        losses["latent_spread"] = latents[0].std(0).mean().item()
         self.updates += 1
         if self.updates % 2 == 0:
             self._follow()

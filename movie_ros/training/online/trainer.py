@@ -46,6 +46,8 @@ def _agent_of(config: ModelConfig, recipe: OnlineRecipe) -> Agent:
 
 def _agent_on(device: str, config: ModelConfig, recipe: OnlineRecipe) -> Agent:
     agent = _agent_of(config, recipe).to(device)
+    if recipe.encoder_rate:
+        agent.set_encoder_rate(recipe.encoder_rate)
     if recipe.bfloat16 and has_bfloat16(torch.device(device)):
         agent.online.image_dtype = agent.target.image_dtype = torch.bfloat16
     return agent
@@ -127,13 +129,19 @@ class Trainer:
             progress(update / updates, {"loss": agent.clone(self._shown.sample(recipe.batch)[0], optimiser)})
 
     def _run_episode(self) -> None:
-        seed = episode_seed(self._stages.seed, self._episodes, training=True)
-        torch.manual_seed(seed)
-        episode = record(self._env, self._explorer(seed), seed, delayed=True)
+        tries = self._recipe.seed_tries
+        numbers = range(tries * self._episodes, tries * (self._episodes + 1))
+        played = map(self._played, numbers if self._steps < self._recipe.seed_steps else numbers[:1])
+        episode = max(played, key=lambda one: one.marked_rewards().sum())
         write_atomically(self._stages.folder / f"{self._episodes}.npz", episode.to_bytes())
         self._replay.add(episode)
         self._episodes = self._episodes + 1
         self._steps = self._steps + len(episode.actions)
+
+    def _played(self, number: int) -> Episode:
+        seed = episode_seed(self._stages.seed, number, training=True)
+        torch.manual_seed(seed)
+        return record(self._env, self._explorer(seed), seed, delayed=True)
 
     def _explorer(self, seed: int) -> Policy:
         planner = self._config.planner
@@ -144,7 +152,7 @@ class Trainer:
             return self._policy(planner.model_copy(update={"iterations": 0, "start_std": POLICY_STD}), rng)
         if self._kind in START_MIN_STD:
             (start_std, part) = START_MIN_STD[self._kind]
-            annealed = self._recipe.updates_after(self._steps) / self._recipe.anneal_steps
+            annealed = self._steps / self._recipe.anneal_steps
             horizon = int(_between(1, planner.horizon, annealed))
             min_std = _between(start_std, planner.min_std, annealed / part)
             planner = planner.model_copy(update={"horizon": horizon, "min_std": min_std})
@@ -154,15 +162,15 @@ class Trainer:
         return planning_policy(self._agent.model.with_planner(planner), self._stages.device, exploration)
 
     def _catch_up(self) -> None:
-        """The updates that the steps so far have earned, once seeding is over."""
+        """One update for each step so far, once seeding is over."""
         recipe = self._recipe
         progress = self._stages.progress("training")
         if self._steps < min(recipe.seed_steps, recipe.steps):
             return self._stages.progress("seeding")(self._steps / recipe.seed_steps, {})
         if not len(self._replay.priorities):
             raise ConfigError(f"No episode has lasted the planner's horizon of {self._config.planner.horizon} steps.")
-        for update in range(int(self._agent.updates) + 1, recipe.updates_after(self._steps) + 1):
-            progress(min(update / recipe.updates_after(recipe.steps), 1.0), self._update())
+        for update in range(int(self._agent.updates) + 1, self._steps + 1):
+            progress(min(update / recipe.steps, 1.0), self._update())
         return None
 
     @without_denormals()
