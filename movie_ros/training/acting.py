@@ -14,10 +14,25 @@ from movie_ros.recording.episodes import Policy, record
 
 # Seeds of the training stream that no run can be given, so these episodes are neither trained nor tested on.
 VALIDATION_SEED = 2**31
+RHYTHM_PERIOD_RANGE_STEPS = 8, 64
+RHYTHM_AMPLITUDE = 2.0  # so that an axis is mostly at its limit
+RHYTHM_NOISE_STD = 0.5
 
 
 def random_policy(action_size: int, rng: np.random.Generator) -> Policy:
     return lambda *_: rng.uniform(-1, 1, action_size).astype(np.float32)
+
+
+def rhythmic_policy(action_size: int, rng: np.random.Generator) -> Policy:
+    """Each axis swings from end to end at a random period. Unlike white noise, that can build up a body's energy."""
+    period_steps = np.exp(rng.uniform(*np.log(RHYTHM_PERIOD_RANGE_STEPS), action_size))
+    phase = rng.random(action_size)
+
+    def policy(step: int, frame: Frame, state: Vector) -> Vector:
+        swing = RHYTHM_AMPLITUDE * np.sin(2 * np.pi * (step / period_steps + phase))
+        return np.asarray(rng.normal(swing, RHYTHM_NOISE_STD).clip(-1, 1), np.float32)
+
+    return policy
 
 
 def planning_policy(model: Model, device: str = "cpu", exploration: np.random.Generator | None = None) -> Policy:

@@ -11,7 +11,7 @@ from movie_ros.cli.collect import collect
 from movie_ros.cli.train import train
 from movie_ros.model.layers import to_images
 from movie_ros.recording.episodes import Episode, record
-from movie_ros.training.acting import random_policy
+from movie_ros.training.acting import random_policy, rhythmic_policy
 from movie_ros.training.augment import randomly_shifted
 from movie_ros.training.online import tdmpc, trainer
 from movie_ros.training.online.recipe import online_config, online_recipe
@@ -104,11 +104,7 @@ def test_thinning_leaves_the_expected_gradient_as_it_is(monkeypatch):
     """Over every way of turning one batch round, each slice has each place once."""
     monkeypatch.setattr("movie_ros.training.online.agent.randomly_shifted", lambda stacks, _: to_images(stacks))
     monkeypatch.setattr(tdmpc, "POLICY_STD", 0.0)
-    with closing(make_env("xarm-reach")) as env:
-        config = online_config("tdmpc", "reduced", "xarm-reach", env)
-        env.observation_spec, env.episode_steps = config.observation, 12
-        replay = ReplayBuffer(config.planner.horizon, 1, 99, "cpu")
-        replay.add(record(env, random_policy(2, np.random.default_rng(0)), 0))
+    config, replay = one_random_episode()
     slices, _ = replay.sample(4)
     trained = TdMpcAgent(config, 1e-3)
     for _ in range(3):  # the value heads start at zero
@@ -144,12 +140,43 @@ def test_only_the_best_of_each_seeding_episodes_tries_is_learned_from(tmp_path, 
     assert [episode.rewards.sum() for episode in learned_from] == [max(returns[:3]), max(returns[3:6]), returns[6]]
 
 
-def test_the_encoder_learns_at_its_own_rate():
+def test_rhythms_swing_a_hanging_pendulum_higher_than_white_noise_does():
+    def highest(policy_type, env, seed):
+        policy = policy_type(1, np.random.default_rng(seed))
+        env.reset(0)
+        env.data.qpos[:] = np.pi
+        heights = []
+        for step in range(150):
+            env.quick_step(policy(step, None, None))
+            heights.append(np.cos(env.data.qpos[0]))
+        return max(heights)
+
+    with closing(make_env("pendulum-swingup")) as env:
+        noise, rhythms = ([highest(kind, env, seed) for seed in range(40)] for kind in (random_policy, rhythmic_policy))
+    assert max(noise) < 0 < max(rhythms)
+
+
+@pytest.mark.parametrize("rare_reward", [False, True])
+def test_for_a_rare_reward_a_saturated_policy_comes_back(rare_reward):
+    config, replay = one_random_episode()
+    agent = TdMpcAgent(config, 1e-2, rare_reward=rare_reward)
+    last_bias = list(agent.model.world.policy_head.parameters())[-1].detach().fill_(20.0)
+    for _ in range(3):
+        agent.update(replay.sample(4)[0])
+    assert (last_bias < 19.99).tolist() == [rare_reward] * 2
+
+
+def one_random_episode():
     with closing(make_env("xarm-reach")) as env:
         config = online_config("tdmpc", "reduced", "xarm-reach", env)
-        env.observation_spec, env.episode_steps = config.observation, 6
+        env.observation_spec, env.episode_steps = config.observation, 12
         replay = ReplayBuffer(config.planner.horizon, 1, 99, "cpu")
         replay.add(record(env, random_policy(2, np.random.default_rng(0)), 0))
+    return config, replay
+
+
+def test_the_encoder_learns_at_its_own_rate():
+    config, replay = one_random_episode()
     agent = trainer._agent_on("cpu", config, online_recipe("tdmpc", "reduced", 6, {"encoder_rate": 1e-5}))
     weights = [next(network.parameters()) for network in (agent.model.encoder, agent.model.world.dynamics)]
     before = [weight.detach().clone() for weight in weights]

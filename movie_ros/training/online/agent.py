@@ -15,7 +15,6 @@ from movie_ros.training.augment import randomly_shifted
 from movie_ros.training.online.replay import Slices
 
 STEP_DECAY = 0.5
-TARGET_RATE = 0.01
 CPU_STACKS_AT_ONCE = 16  # so that they stay in the cache from one layer, and one network, to the next
 
 
@@ -66,6 +65,7 @@ class Agent(nn.Module, ABC):
     max_gradient_norm: float
     encoder_rate_scale = 1.0
     policy_epsilon = 1e-8
+    target_rate = 0.01
 
     def __init__(self, config: ModelConfig, rate: float) -> None:
         super().__init__()
@@ -126,4 +126,4 @@ class Agent(nn.Module, ABC):
 
     @torch.no_grad()
     def _follow(self) -> None:
-        torch._foreach_lerp_(list(self.target.parameters()), list(self.online.parameters()), TARGET_RATE)
+        torch._foreach_lerp_(list(self.target.parameters()), list(self.online.parameters()), self.target_rate)

@@ -27,6 +27,7 @@ class OnlineRecipe(VigmoRecipe):
     encoder_rate: Rate | None = None  # by default, the paper's share of `rate`
     bfloat16: bool = False  # for the encoder, if the processor has it
     thin_targets: bool = False  # TD-MPC and MoDem: encode the later steps of fewer slices
+    rare_reward: bool = False  # TD-MPC and MoDem: seed with rhythms, and pass values back faster
     replay_steps: Steps = 1_000_000
     anneal_steps: Steps = 25_000  # of the planner's horizon and least spread
     cloning_passes: int = Field(default=2, ge=0, le=10_000)  # MoDem's first phase: updates per demonstrated step

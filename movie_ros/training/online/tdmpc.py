@@ -12,6 +12,8 @@ REWARD_WEIGHT = 0.5
 VALUE_WEIGHT = 0.1
 MAX_LOSS = 1e4  # as published
 POLICY_STD = 0.05
+RARE_REWARD_TARGET_RATE = 0.04  # a far-off reward has many steps to travel back
+SATURATED_FROM = 2.0  # before the policy's tanh
 
 
 def target_shares(horizon: int, batch: int, *, thinned: bool) -> Tensor:
@@ -25,12 +27,21 @@ def target_shares(horizon: int, batch: int, *, thinned: bool) -> Tensor:
     return taken / taken.float().mean(1, keepdim=True)
 
 
+def _noisy_actions(drives: Tensor) -> Tensor:
+    """From the policy head's output. The clamp to [-1, 1] lets gradients through."""
+    noisy = drives.tanh() + (POLICY_STD * torch.randn_like(drives)).clamp(-0.3, 0.3)
+    return noisy + (noisy.clamp(-1, 1) - noisy).detach()
+
+
 class TdMpcAgent(Agent):
     max_gradient_norm = 10.0
 
-    def __init__(self, config: ModelConfig, rate: float, *, thinned: bool = False) -> None:
+    def __init__(self, config: ModelConfig, rate: float, *, thinned: bool = False, rare_reward: bool = False) -> None:
         super().__init__(config, rate)
         self._thinned = thinned
+        self._rare_reward = rare_reward
+        if rare_reward:
+            self.target_rate = RARE_REWARD_TARGET_RATE
 
     def update(self, slices: Slices) -> tuple[dict[str, float], Tensor]:
         world = self.model.world
@@ -50,9 +61,8 @@ class TdMpcAgent(Agent):
         self._descend(self.optimisers["model"], (slices.weights * total).mean() / len(decay))
 
         latents = latents.detach()
-        gains = self.decay * world.value(latents, self._noisy_policy(latents))
         losses = {name: error.mean().item() for name, error in errors.items()}
-        losses["policy"] = self._descend(self.optimisers["policy"], -gains.mean(1).sum())
+        losses["policy"] = self._descend(self.optimisers["policy"], self._policy_loss(latents))
         losses["latent_spread"] = latents[0].std(0).mean().item()
         self.updates += 1
         if self.updates % 2 == 0:
@@ -60,6 +70,13 @@ class TdMpcAgent(Agent):
         counted = decay * taken
         priorities = (counted * surprises.detach().abs().sum(0)).sum(0) * decay.sum() / counted.sum(0)
         return losses, priorities.clamp(max=MAX_LOSS).cpu() + 1e-6
+
+    def _policy_loss(self, latents: Tensor) -> Tensor:
+        drives = self.model.world.policy_head(latents)
+        gains = self.model.world.value(latents, _noisy_actions(drives))
+        if self._rare_reward:  # else the policy saturates on noise before the values say anything, and stays so
+            gains = gains - (drives.abs() - SATURATED_FROM).relu().square().sum(-1)
+        return -(self.decay * gains).mean(1).sum()
 
     @torch.no_grad()
     def _targets(self, slices: Slices, taken: Tensor) -> tuple[Tensor, Tensor]:
@@ -69,7 +86,7 @@ class TdMpcAgent(Agent):
         aims = some_aims.new_zeros(*taken.shape, some_aims.shape[-1])
         aims[taken] = some_aims
         next_values = torch.zeros_like(slices.rewards)
-        next_values[taken] = self.target.world.value(seen, self._noisy_policy(seen))
+        next_values[taken] = self.target.world.value(seen, _noisy_actions(self.model.world.policy_head(seen)))
         return aims, slices.rewards + self.discount * slices.continues * next_values
 
     def clone(self, slices: Slices, optimiser: torch.optim.Optimizer) -> float:
@@ -78,12 +95,6 @@ class TdMpcAgent(Agent):
         actions = slices.actions[:1]
         misses = self.model.world.policy(latents, torch.zeros_like(actions), 0.0) - actions
         return self._descend(optimiser, misses.square().mean())
-
-    def _noisy_policy(self, latents: Tensor) -> Tensor:
-        """The clamp to [-1, 1] lets gradients through."""
-        mode = self.model.world.policy_head(latents).tanh()
-        noisy: Tensor = mode + (POLICY_STD * torch.randn_like(mode)).clamp(-0.3, 0.3)
-        return noisy + (noisy.clamp(-1, 1) - noisy).detach()
 
     @staticmethod
     def _initialise(layer: nn.Module) -> None:

@@ -14,7 +14,7 @@ from movie_ros.core.files import write_atomically
 from movie_ros.model.config import ModelConfig, PlannerConfig
 from movie_ros.model.folder import Model
 from movie_ros.recording.episodes import Description, Episode, Policy, read_episode, record
-from movie_ros.training.acting import measure, planning_policy, random_policy
+from movie_ros.training.acting import measure, planning_policy, random_policy, rhythmic_policy
 from movie_ros.training.online.agent import Agent
 from movie_ros.training.online.recipe import OnlineRecipe
 from movie_ros.training.online.replay import ReplayBuffer
@@ -36,12 +36,12 @@ def _between(start: float, end: float, fraction: float) -> float:
 
 def _agent_of(config: ModelConfig, recipe: OnlineRecipe) -> Agent:
     if config.backbone.kind == "tdmpc2":
-        if recipe.thin_targets:
-            raise ConfigError("thin_targets is for the recipes tdmpc and modem. Leave it out.")
+        if recipe.thin_targets or recipe.rare_reward:
+            raise ConfigError("thin_targets and rare_reward are for the recipes tdmpc and modem. Leave them out.")
         return TdMpc2Agent(config, recipe.rate) if recipe.vigmo == "off" else VigmoAgent(config, recipe)
     if recipe.vigmo != "off":
         raise ConfigError(f"vigmo={recipe.vigmo} needs TD-MPC2. Use --recipe vigmo.")
-    return TdMpcAgent(config, recipe.rate, thinned=recipe.thin_targets)
+    return TdMpcAgent(config, recipe.rate, thinned=recipe.thin_targets, rare_reward=recipe.rare_reward)
 
 
 def _agent_on(device: str, config: ModelConfig, recipe: OnlineRecipe) -> Agent:
@@ -148,7 +148,7 @@ class Trainer:
         rng = np.random.default_rng([seed, 4])
         if self._steps < self._recipe.seed_steps:
             if self._kind != "modem":
-                return random_policy(self._config.action.size, rng)
+                return (rhythmic_policy if self._recipe.rare_reward else random_policy)(self._config.action.size, rng)
             return self._policy(planner.model_copy(update={"iterations": 0, "start_std": POLICY_STD}), rng)
         if self._kind in START_MIN_STD:
             (start_std, part) = START_MIN_STD[self._kind]
