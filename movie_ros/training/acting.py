@@ -25,7 +25,8 @@ def random_policy(action_size: int, rng: np.random.Generator) -> Policy:
 
 def rhythmic_policy(action_size: int, rng: np.random.Generator) -> Policy:
     """Each axis swings from end to end at a random period. Unlike white noise, that can build up a body's energy."""
-    period_steps = np.exp(rng.uniform(*np.log(RHYTHM_PERIOD_RANGE_STEPS), action_size))
+    shortest, longest = RHYTHM_PERIOD_RANGE_STEPS
+    period_steps = np.exp(rng.uniform(np.log(shortest), np.log(longest), action_size))
     phase = rng.random(action_size)
 
     def policy(step: int, frame: Frame, state: Vector) -> Vector:

@@ -175,6 +175,24 @@ def one_random_episode():
     return config, replay
 
 
+def test_the_rates_fall_to_zero_over_the_cooling_steps(tmp_path, monkeypatch):
+    rates = []
+
+    def note_rates(self):
+        self._agent.updates += 1
+        rates.append([group["lr"] for one in self._agent.optimisers.values() for group in one.param_groups])
+        return {}
+
+    monkeypatch.setattr(trainer.Trainer, "_update", note_rates)
+    tiny = {"steps": 8, "seed_steps": 4, "cooling_steps": 4, "encoder_rate": 1e-4, "evaluation_episodes": 1}
+    with closing(make_env("xarm-reach")) as env:
+        config = online_config("tdmpc", "reduced", "xarm-reach", env)
+        env.observation_spec, env.episode_steps = config.observation, 4
+        recipe = online_recipe("tdmpc", "reduced", 4, tiny)
+        trainer.Trainer(env, config, recipe, Stages(tmp_path, 0, {}, lambda *_: None)).train()
+    np.testing.assert_allclose(rates, np.outer([1, 1, 1, 1, 0.75, 0.5, 0.25, 0], [1e-4, 1e-3, 1e-3]))
+
+
 def test_the_encoder_learns_at_its_own_rate():
     config, replay = one_random_episode()
     agent = trainer._agent_on("cpu", config, online_recipe("tdmpc", "reduced", 6, {"encoder_rate": 1e-5}))

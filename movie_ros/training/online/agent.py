@@ -97,6 +97,12 @@ class Agent(nn.Module, ABC):
     def set_encoder_rate(self, rate: float) -> None:
         self.optimisers["model"].param_groups[0]["lr"] = rate
 
+    def scale_rates(self, share: float) -> None:
+        """To that share of what they were at first."""
+        for optimiser in self.optimisers.values():
+            for group in optimiser.param_groups:
+                group["lr"] = share * group.setdefault("initial_lr", group["lr"])
+
     def saved(self) -> dict[str, Tensor]:
         """Its weights and its optimisers' moments, for `restore`."""
         tensors = tensors_of(self)

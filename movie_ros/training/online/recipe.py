@@ -10,7 +10,7 @@ from movie_ros.core.errors import require_known
 from movie_ros.core.settings import overridden
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.published import MEDIUM, PUBLISHED, REDUCED, config_of, published_planner
-from movie_ros.training.recipe import Episodes, Rate, Steps, VigmoRecipe
+from movie_ros.training.recipe import Episodes, OptionalSteps, Rate, Steps, VigmoRecipe
 
 SIZES = {"reduced": REDUCED, "medium": MEDIUM, "published": PUBLISHED}
 MEDIUM_PLANNER = {"horizon": 3, "iterations": 3, "samples": 96, "policy_samples": 8, "elites": 12}
@@ -25,6 +25,7 @@ class OnlineRecipe(VigmoRecipe):
     batch: int = Field(default=256, ge=2, le=4096)
     rate: Rate = 3e-4
     encoder_rate: Rate | None = None  # by default, the paper's share of `rate`
+    cooling_steps: OptionalSteps = 0  # the last ones, over which the rates fall to zero
     bfloat16: bool = False  # for the encoder, if the processor has it
     thin_targets: bool = False  # TD-MPC and MoDem: encode the later steps of fewer slices
     rare_reward: bool = False  # TD-MPC and MoDem: seed with rhythms, and pass values back faster

@@ -170,6 +170,8 @@ class Trainer:
         if not len(self._replay.priorities):
             raise ConfigError(f"No episode has lasted the planner's horizon of {self._config.planner.horizon} steps.")
         for update in range(int(self._agent.updates) + 1, self._steps + 1):
+            if recipe.cooling_steps:
+                self._agent.scale_rates(_between(0, 1, max(recipe.steps - update, 0) / recipe.cooling_steps))
             progress(min(update / recipe.steps, 1.0), self._update())
         return None
 
