@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import product
 from statistics import mean
+from typing import Any
 
-from movie_lab.figures.runs import load, loses, model_figures, score_of
+from movie_lab.figures.runs import ROOT, load, loses, model_figures, score_of
 from movie_lab.grid import split_variant
 from movie_lab.papers.figures import domain_of, published, tasks_of
 from movie_lab.papers.tables import COMPARED, DOMAINS, FOUR_SHIFTS, STAND_INS
 from movie_lab.summary import Group, Key, markdown_table
-from movie_ros.model.catalog import shipped_models
+from movie_ros.model.catalog import read_config, shipped_models
 from sim_bridge.tasks import TASKS
 
 OURS = ("none", "warm", "live")
@@ -135,6 +136,19 @@ def suite_models_table() -> str:
         )
     header = ["Return", "Planner", "Paper", "% of the paper's", "Policy head alone", "Scrambled dynamics"]
     return markdown_table([*header, "Image frozen", "Training, CPU minutes"], rows)
+
+
+def from_pixels_table() -> str:
+    rows = []
+    for config in map(read_config, sorted(ROOT.glob("models/plain/*"))):
+        figures: dict[str, Any] = config.training | config.score
+        if figures["recipe"] != "tdmpc":
+            continue
+        paper = MOVIE[config.task, "none", "none"]
+        returns = figures["random_return"], figures["planner"], paper, 100 * figures["planner"] / paper
+        rows.append([f"`{config.task}`", *map(text, (*returns, figures["steps"], figures["cpu_minutes"]))])
+    header = ["Return", "A random policy", "Planner", "Paper", "% of the paper's", "Steps", "Training, CPU minutes"]
+    return markdown_table(header, rows)
 
 
 def rivals_table() -> str:

@@ -10,6 +10,15 @@ AFTER_PUSH = {
     "world_updates": 4000,
     "world_refit_updates": 5000,
 }
+# It learns sooner with the encoder at the heads' rate, although few channels of its first convolution then live.
+SPIN_FROM_PIXELS = {
+    "steps": 45000,
+    "cooling_steps": 3000,
+    "encoder_rate": 1e-3,
+    "evaluate_every_steps": 5000,
+    "evaluation_episodes": 1,
+    "test_episodes": 10,
+}
 CLONED = ("assembly", "button-press", "drawer-open", "pick-place", "window-open")
 
 _PRODUCTS: tuple[Product, ...] = (
@@ -19,6 +28,7 @@ _PRODUCTS: tuple[Product, ...] = (
     Trained("xarm-hammer", AFTER_PUSH, parent="xarm-push"),
     Trained("xarm-reach", {"prepare": False}, plain=True),
     Trained("xarm-push", {"prepare": False}, plain=True),
+    Trained("finger-spin", SPIN_FROM_PIXELS, recipe="tdmpc", size="medium", plain=True),
     *(Clone(f"metaworld-{name}") for name in CLONED),
 )
 PRODUCTS = {product.name: product for product in _PRODUCTS}
