@@ -14,6 +14,10 @@ TEACHERS = Path("movie_lab/teachers/dmcontrol")
 Command = tuple[object, ...]  # a module to run, and its arguments
 
 
+def _teacher_file(task: str) -> Path:
+    return TEACHERS / f"{task}.npz"
+
+
 @dataclass(frozen=True)
 class Product(ABC):
     task: str
@@ -43,14 +47,14 @@ class Teacher(Product):
 
     @property
     def shipped(self) -> Path:
-        return TEACHERS / f"{self.task}.npz"
+        return _teacher_file(self.task)
 
     @property
     def name(self) -> str:
         return f"teachers/{self.task}"
 
     def inputs(self) -> list[Path]:
-        return [TEACHERS / f"{self.parent}.npz"] if self.parent else []
+        return [_teacher_file(self.parent)] if self.parent else []
 
     def commands(self, out: Path) -> list[Command]:
         start = ("--start-from", self.parent) if self.parent else ()
@@ -79,7 +83,7 @@ class Trained(Product):
     def inputs(self) -> list[Path]:
         files = [MODELS / self.parent / name for name in (BACKBONE_FILE, PREPARATION_FILE) if self.parent]
         if self.recipe == "fast" and RECIPES[self.task].teacher == LEARNED:
-            files.append(TEACHERS / f"{self.task}.npz")
+            files.append(_teacher_file(self.task))
         return files
 
     def all_settings(self) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""The recipe of each shipped model and teacher. Each comes after those that it is made from."""
+"""The recipes of the shipped models that have one. Each comes after those that it is made from."""
 
 from movie_lab.remaking.products import Clone, Product, Trained
 

@@ -79,8 +79,10 @@ def model_folder(task: str, folder: str | Path | None, memory: str | Path | None
     hint = "or name a model folder made by `movie-ros train`."
     found = user_path(folder) if folder else look_up("task with a shipped model", task, shipped_models(), also=hint)
     retired = retired_models().get(base_hash_of(user_path(memory))[:SHORT_HASH_DIGITS]) if memory else None
-    successor = shipped_models().get(retired.stem) if retired else None
-    return retired if retired and successor and found.resolve() == successor.resolve() else found
+    if not retired:
+        return found
+    successor = shipped_models().get(retired.stem)
+    return retired if successor and found.resolve() == successor.resolve() else found
 
 
 def model_files(folder: Path) -> list[Path]:

@@ -14,7 +14,7 @@ from movie_ros.core.errors import ConfigError
 from movie_ros.core.files import Paths
 from movie_ros.core.paths import user_path
 from movie_ros.core.progress import Show
-from movie_ros.model.catalog import claimed_for_model
+from movie_ros.model.catalog import SHORT_HASH_DIGITS, claimed_for_model
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.folder import Model, load_model, save_view
 from movie_ros.planning.backends import resolve_device
@@ -87,4 +87,4 @@ def _encoder_design(config: ModelConfig) -> tuple[object, ...]:
 
 
 def lineage(sibling: Model | None) -> Fields:
-    return {"started_from": f"{sibling.config.task} {sibling.base_hash()[:12]}"} if sibling else {}
+    return {"started_from": f"{sibling.config.task} {sibling.base_hash()[:SHORT_HASH_DIGITS]}"} if sibling else {}
