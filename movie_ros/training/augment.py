@@ -23,8 +23,12 @@ def randomly_shifted(stacks: Tensor, dtype: torch.dtype = torch.float32) -> Tens
     for stack, crop, (top, left) in zip(stacks.cpu().numpy(), shifted, corners, strict=True):
         padded = cv2.copyMakeBorder(cv2.merge(list(stack)), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
         crop[:] = padded[top : top + height, left : left + width]
-    images = _scaled(torch.from_numpy(shifted).to(stacks.device), dtype)
-    return torch.unflatten(images.movedim(-1, 1), 1, (size, 3))
+    return as_stacks(torch.from_numpy(shifted).to(stacks.device), dtype)
+
+
+def as_stacks(merged: Tensor, dtype: torch.dtype) -> Tensor:
+    """uint8 (batch, height, width, 3 * stack) to (batch, stack, 3, height, width) in [0, 1], not reordered."""
+    return torch.unflatten(_scaled(merged, dtype).movedim(-1, 1), 1, (-1, 3))
 
 
 def _scaled(images: Tensor, dtype: torch.dtype) -> Tensor:

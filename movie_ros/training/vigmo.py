@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from movie_ros.camera.pictures import PICTURE_SUFFIXES, files_in, read_square
 from movie_ros.core.environment import Frame
 from movie_ros.core.errors import tell_user
-from movie_ros.model.layers import to_images
+from movie_ros.training.augment import as_stacks
 from movie_ros.training.recipe import VigmoRecipe
 
 OVERLAY_PX = 84
@@ -50,23 +50,25 @@ class StrongAugmentation:
         """Given `foregrounds`, some overlays replace the background: a blend never shows one at full contrast."""
         if self._overlays is None:
             return _randomly_convolved(stacks)
-        overlays = to_images(self._overlays[torch.randint(len(self._overlays), (len(stacks),))].to(stacks.device))
-        if overlays.shape[-2:] != stacks.shape[-2:]:
-            overlays = F.interpolate(overlays, stacks.shape[-2:], mode="bilinear")
+        count, size, _, height, width = stacks.shape
+        drawn = (self._overlays[index] for index in torch.randint(len(self._overlays), (count,)).tolist())
+        # One copy for each frame: torch blends ten times slower where it must broadcast over interleaved channels.
+        merged = np.stack([cv2.merge([cv2.resize(picture, (width, height))] * size) for picture in drawn])
+        overlays = as_stacks(torch.from_numpy(merged).to(stacks.device), stacks.dtype)
         if foregrounds is None:
-            return stacks.lerp(overlays[:, None], 0.5)
+            return stacks.lerp(overlays, 0.5)
         replaces = (torch.rand(len(stacks), 1, 1, 1, 1) < REPLACED_SHARE) & (foregrounds.amin((1, 2, 3, 4), True) < 0.5)
-        return stacks.lerp(overlays[:, None], torch.where(replaces, 1 - foregrounds, 0.5))
+        return stacks.lerp(overlays, torch.where(replaces, 1 - foregrounds, 0.5))
 
 
-def _overlays_of(folder: str) -> Tensor:
+def _overlays_of(folder: str) -> list[Frame]:
     if not folder:
-        return torch.from_numpy(np.stack(_drawn_overlays()))
+        return _drawn_overlays()
     files = files_in(Path(folder), PICTURE_SUFFIXES)
     if len(files) > OVERLAY_COUNT:
         tell_user(f"Of the {len(files):,} pictures in {folder}, {OVERLAY_COUNT:,} drawn at random are used.")
     chosen = np.random.default_rng(0).permutation(len(files))[:OVERLAY_COUNT]
-    return torch.from_numpy(np.stack([read_square(files[index], OVERLAY_PX) for index in chosen]))
+    return [read_square(files[index], OVERLAY_PX) for index in chosen]
 
 
 def _randomly_convolved(stacks: Tensor) -> Tensor:
