@@ -10,13 +10,14 @@ from movie_ros.adaptation.objective import Score
 from movie_ros.adaptation.settings import LiveSettings
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.homography import to_offsets
-from movie_ros.model.stn import HomographyStn, SharedWarp
+from movie_ros.model.stn import HomographyStn, SharedWarp, SteadyingStn
 from movie_ros.runtimes.strided import speed_up_image_gradient
 
 # `following`: the localiser corrects the warp on each frame. `fixed`: one warp for all frames, which is steadier.
 WarpMode = Literal["following", "fixed"]
 # The running scores then span about three trials: enough to even out one noisy batch, and still follow learning.
 SCORE_DECAY = 0.7
+STEADIER_RATE_SHARE = 0.1  # of the warp's: a network's many weights all move its output
 
 
 class Candidate:
@@ -67,6 +68,9 @@ class Trainee(Candidate):
         super().__init__(eyes)
         speed_up_image_gradient(self.eyes.encoder)
         groups = [{"params": [self.stn.offsets.requires_grad_()], "lr": settings.warp_rate}]
+        if isinstance(self.stn, SteadyingStn):
+            steadier = self.stn.steadier.requires_grad_()
+            groups.append({"params": list(steadier.parameters()), "lr": STEADIER_RATE_SHARE * settings.warp_rate})
         if settings.encoder_rate:
             convolutions = self.eyes.encoder.convolutions.requires_grad_()
             groups.append({"params": list(convolutions.parameters()), "lr": settings.encoder_rate})

@@ -88,9 +88,10 @@ class Live(Method):
         next(self._work)
 
     def resume_from(self, eyes: Eyes) -> bool:
-        if eyes.layout != self._guard.incumbent.eyes.layout:
+        trainable = self._strategy.taken_up(eyes)
+        if trainable is None:
             return False
-        candidate = Candidate(eyes)
+        candidate = Candidate(trainable)
         candidate.eyes.to(self._device)
         self._guard.install(candidate)
         self._trainer.carry_on_from(candidate)

@@ -24,8 +24,6 @@ from movie_ros.model.preparation import Preparation
 from movie_ros.model.stn import HomographyStn
 from movie_ros.model.world import WorldModel
 
-# Without a preparation, good eyes are taken to mispredict by this part of the motion that they see.
-USUAL_ERROR_PER_MOTION = 0.2
 # In standard deviations. A model that errs less in training does not make its task need such precision.
 NEGLIGIBLE_ERROR = 0.05
 # What a tabletop model's warp loses by missing where the table fits. The most wakes learning, and is not lost.
@@ -173,10 +171,11 @@ def _at_least_negligible(usual_error: float) -> float:
 class UnpreparedObjective(Objective):
     """The dynamics error over the motion seen, so that a warp gains nothing by shrinking the motion."""
 
-    def __init__(self, world: WorldModel, settings: LiveSettings, device: str) -> None:
+    def __init__(self, world: WorldModel, settings: LiveSettings, device: str, usual_error_per_motion: float) -> None:
         super().__init__(world, device)
         if not settings.dynamics_weight:
             raise ConfigError(NOTHING_TO_LEARN)
+        self._usual_error_per_motion = usual_error_per_motion
 
     def _errors(self, eyes: Eyes, batch: Batch) -> Errors:
         latents = Prediction.of(eyes, batch, self._world)
@@ -187,4 +186,4 @@ class UnpreparedObjective(Objective):
         )
 
     def _combined(self, errors: Errors) -> Tensor:
-        return errors.dynamics / errors.motion / USUAL_ERROR_PER_MOTION
+        return errors.dynamics / errors.motion / self._usual_error_per_motion

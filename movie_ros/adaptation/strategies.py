@@ -48,6 +48,10 @@ class Strategy(ABC):
     def improve(self, trainee: Trainee, batch: Batch) -> None:
         trainee.descend(self.objective.loss(trainee.eyes, batch))
 
+    def taken_up(self, saved: Eyes) -> Eyes | None:
+        """Eyes that see as `saved` do and that this strategy can train, if there are any."""
+        return saved if saved.layout == self.initial_eyes.layout else None
+
     @abstractmethod
     def refined(self, start: Tensor, batch: Batch) -> Tensor:
         """A better (3, 3) homography than `start` for these frames, found with no gradient."""
@@ -121,10 +125,12 @@ class Unprepared(Strategy):
     span_steps = 12  # a plainly trained encoder errs far more
     warp_modes = ("fixed",)
     recovering_above = WAKE_ABOVE
+    layout = "fixed"
+    usual_error_per_motion = 0.2  # good eyes are taken to mispredict by this part of the motion that they see
 
     def __init__(self, model: Model, settings: LiveSettings, device: str) -> None:
-        self.objective = UnpreparedObjective(model.world, settings, device)
-        self.initial_eyes = Eyes(model, "fixed").to(device)
+        self.objective = UnpreparedObjective(model.world, settings, device, self.usual_error_per_motion)
+        self.initial_eyes = Eyes(model, self.layout).to(device)
         self.starts = _turns_and_zooms().to(device)
 
     def refined(self, start: Tensor, batch: Batch) -> Tensor:
@@ -143,11 +149,34 @@ class Unprepared(Strategy):
         return measured or adapted
 
 
+class UnpreparedStack(Unprepared):
+    """For a model that sees several frames, as TD-MPC does. Its latent holds speeds."""
+
+    layout = "steadying"
+    usual_error_per_motion = 0.15
+
+    def __init__(self, model: Model, settings: LiveSettings, device: str) -> None:
+        super().__init__(model, settings, device)
+        self.span_steps = model.config.planner.horizon  # errors in speed add up, so beyond it good eyes look lost
+
+    def taken_up(self, saved: Eyes) -> Eyes | None:
+        """A fixed warp gets a steadier that has learned nothing yet."""
+        if saved.layout != "fixed":
+            return super().taken_up(saved)
+        steadying = copy.deepcopy(self.initial_eyes)
+        steadying.load_state_dict(steadying.state_dict() | saved.state_dict())
+        return steadying
+
+    def cannot_follow(self, spans: Sequence[Span]) -> bool:
+        return False
+
+
 def strategy_for(model: Model, settings: LiveSettings, device: str) -> Strategy:
     if model.preparation:
         table = model.preparation.table
         return (OnTable if table and has_grain(table) else Prepared)(model, model.preparation, settings, device)
-    return Unprepared(model, settings, device)
+    stacked = model.config.observation.frame_stack > 1
+    return (UnpreparedStack if stacked else Unprepared)(model, settings, device)
 
 
 def _turns_and_zooms() -> Tensor:

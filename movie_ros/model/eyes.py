@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from movie_ros.core.errors import ConfigError, require_known
 from movie_ros.model.folder import Model
 from movie_ros.model.layers import to_images
-from movie_ros.model.stn import FEATURE_LOCALISERS, IMAGE_LOCALISERS, AffineStn, FixedStn, HomographyStn
+from movie_ros.model.stn import FEATURE_LOCALISERS, IMAGE_LOCALISERS, AffineStn, FixedStn, HomographyStn, SteadyingStn
 
 AFFINE_LAYOUTS = ("none", "affine1", "affine2", "affine3", "affine4")  # by their number of STNs
-SHARED_WARPS = {"homography": HomographyStn, "fixed": FixedStn}
+SHARED_WARPS = {"homography": HomographyStn, "fixed": FixedStn, "steadying": SteadyingStn}
 LAYOUTS = (*AFFINE_LAYOUTS, *SHARED_WARPS)
 
 

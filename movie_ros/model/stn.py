@@ -1,4 +1,4 @@
-"""Spatial transformers: MoVie's affine ones, and the two that `live` uses."""
+"""Spatial transformers: MoVie's affine ones, and those that `live` uses."""
 
 import torch
 import torch.nn.functional as F
@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from movie_ros.core.errors import ConfigError
 from movie_ros.model.homography import affine_grid, from_offsets, warp
-from movie_ros.model.layers import zeroed
+from movie_ros.model.layers import shrunk, zeroed
 from movie_ros.model.localiser import Localiser
 
 # Localisers by the smallest input side they suit: (channels, kernel, stride, pool) for each of two
@@ -25,6 +25,9 @@ FEATURE_LOCALISERS: dict[int, tuple[Stage, Stage]] = {
     12: ((16, 3, 1, 2), (10, 3, 1, 2)),
     4: ((16, 3, 1, 1), (10, 1, 1, 2)),
 }
+STEADIER_PX = 84
+# MoVie's for that size, with a stride in the place of some pooling: a quarter of the work.
+STEADIER_LOCALISER = {STEADIER_PX: ((8, 7, 2, 2), (10, 5, 1, 4))}
 
 OFFSET_PENALTY = 10.0
 # A zoom, a turn, two slides, a stretch, a shear and two perspectives, each as a homography's eight offsets.
@@ -63,13 +66,22 @@ class AffineStn(nn.Module):
         for _, kernel, stride, pool in reversed(stages):
             height, width = ((side * pool - 1) * stride + kernel for side in (height, width))
         self._crop = 0, width - shape[2], 0, height - shape[1]
-        self.affine = zeroed(nn.Linear(32, 6))
-        self.affine.bias.data.copy_(torch.eye(2, 3).flatten())
+        self.affine = nn.Linear(32, 6)
+        self.reset()
+
+    def reset(self) -> None:
+        """To the identity."""
+        zeroed(self.affine).bias.data.copy_(torch.eye(2, 3).flatten())
+
+    def matrices(self, images: Tensor) -> Tensor:
+        """(batch, 2, 3)."""
+        # Negative padding crops too, and unlike a slice keeps the gradient's channels last.
+        predicted: Tensor = self.affine(self.localiser(F.pad(images, self._crop)))
+        return predicted.view(-1, 2, 3)
 
     def forward(self, images: Tensor, corner: tuple[int, int] | None = None) -> Tensor:
         """With `corner`, only that many of the top left rows and columns."""
-        # Negative padding crops too, and unlike a slice keeps the gradient's channels last.
-        matrices = self.affine(self.localiser(F.pad(images, self._crop))).view(-1, 2, 3)
+        matrices = self.matrices(images)
         if images.requires_grad:  # the sampler's gradient has channels first, and mixed layouts add up slowly
             images = images.view_as(images)
             images.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
@@ -136,6 +148,27 @@ class FixedStn(SharedWarp):
     def penalty(self) -> Tensor:
         return self.offsets.square() @ self.motion_penalties
 
+    def homographies(self, images: Tensor) -> Tensor:
+        """(1 or batch, 3, 3)."""
+        return self.start @ from_offsets(self.offsets[None] @ self.motions)
+
     def forward(self, images: Tensor) -> Tensor:
         """Warps (batch, 3, height, width) images in [0, 1]."""
-        return warp(images, self.start @ from_offsets(self.offsets[None] @ self.motions))
+        return warp(images, self.homographies(images))
+
+
+class SteadyingStn(FixedStn):
+    """For such a model if it sees several frames. An affine STN learns to undo the camera's motion between them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.steadier = AffineStn((3, STEADIER_PX, STEADIER_PX), STEADIER_LOCALISER)
+
+    def aim(self, start: Tensor, *, follows: bool) -> None:
+        super().aim(start, follows=follows)
+        self.steadier.reset()
+
+    def homographies(self, images: Tensor) -> Tensor:
+        affine = self.steadier.matrices(shrunk(images, STEADIER_PX))
+        steadying = torch.cat([affine, torch.eye(3, device=images.device)[2:].expand(len(affine), 1, 3)], 1)
+        return steadying @ super().homographies(images)

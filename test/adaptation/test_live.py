@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ import torch
 
 from movie_ros import ConfigError, load_model
 from movie_ros.adaptation.buffer import Batch, SpanCutter
-from movie_ros.adaptation.candidate import Candidate
+from movie_ros.adaptation.candidate import Candidate, Trainee
 from movie_ros.adaptation.guard import Guard
 from movie_ros.adaptation.learner import Learner
 from movie_ros.adaptation.memory import Memory
@@ -22,10 +22,12 @@ from movie_ros.adaptation.strategies import Prepared
 from movie_ros.adaptation.warm import warm_eyes
 from movie_ros.core.pairing import Observation, Transition
 from movie_ros.model.catalog import shipped_models
+from movie_ros.model.eyes import Eyes
+from movie_ros.model.homography import from_offsets, warp
 from movie_ros.model.layers import to_images
 from movie_ros.model.weights import EyesCache, Packet
 from sim_bridge.shifts import DEMO_KNOCK
-from support import packet_of, teacher_transitions
+from support import packet_of, random_frame, teacher_episodes, teacher_transitions
 
 
 @cache
@@ -143,6 +145,48 @@ def test_with_nothing_prepared_it_waits_for_a_moving_camera_to_stop(shift, plain
     assert (learner.report().state, "camera is moving" in learner.report().reason) == ("paused", True)
     feed(learner, stream("none", episodes=6))
     assert learner.report().state == "steady"
+
+
+@pytest.fixture(scope="module")
+def stacking_model():
+    return load_model(shipped_models()["finger-spin"].parent / "plain/finger-spin")
+
+
+def test_for_a_model_that_sees_several_frames_it_goes_on_learning_while_the_camera_shakes(stacking_model):
+    (episode,) = teacher_episodes("finger-spin", "shaking", [0])
+    learner = live(stacking_model)
+    feed(learner, islice(episode.transitions(3), 40))
+    assert (learner.report().state, learner.report().updates > 20) == ("recovering", True)
+
+
+def test_such_a_trainee_learns_a_warp_for_each_frame_and_a_restart_forgets_it(stacking_model):
+    def error():
+        return (trainee.stn(shaken) - still)[..., 10:-10, 10:-10].square().mean()
+
+    still = torch.linspace(0, 1, 84).expand(2, 3, 84, 84)
+    shaken = warp(still, from_offsets(torch.tensor([[0, 0, slide, 0, 0, 0, 0, 0] for slide in (0.1, -0.1)])))
+    torch.manual_seed(0)
+    trainee = Trainee(Eyes(stacking_model, "steadying"), LiveSettings(warp_rate=0.02))
+    at_first = error().item()
+    for _ in range(100):
+        trainee.descend(1000 * error())
+    assert error() < 0.1 * at_first  # no one warp helps both frames
+    with torch.no_grad():
+        trainee.restart_warp(torch.eye(3), "fixed")
+    assert error().item() == at_first
+
+
+def test_a_fixed_warp_that_was_saved_for_such_a_model_is_carried_on_unchanged(stacking_model):
+    saved = Eyes(stacking_model, "fixed").requires_grad_(False)
+    saved.image_stn.aim(from_offsets(torch.linspace(-0.1, 0.1, 8)), follows=False)
+    for parameter in saved.parameters():
+        parameter.add_(0.01)
+    learner = live(stacking_model)
+    learner.resume_from(Packet.of(saved, stacking_model.base_hash(), "earlier", 7).to_bytes())
+    resumed = EyesCache(stacking_model).filled(Packet.from_bytes(learner.take_packet()))
+    stacks = torch.from_numpy(np.stack([random_frame(stacking_model, seed) for seed in range(3)]))[None]
+    assert resumed.layout == "steadying"
+    torch.testing.assert_close(resumed(stacks), saved(stacks))
 
 
 def test_an_unchanged_view_settles_and_is_left_alone(reach_model):

@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from movie_ros.model.eyes import AFFINE_LAYOUTS, Eyes
+from movie_ros.model.eyes import AFFINE_LAYOUTS, SHARED_WARPS, Eyes
 from movie_ros.model.homography import from_offsets, warp
 from movie_ros.model.published import PUBLISHED
 from movie_ros.model.stn import IMAGE_LOCALISERS, AffineStn
@@ -59,7 +59,7 @@ def test_movies_stns_have_their_published_size():
 
 
 @pytest.mark.parametrize("kind", PUBLISHED)
-@pytest.mark.parametrize("layout", [*AFFINE_LAYOUTS[1:], "homography"])
+@pytest.mark.parametrize("layout", [*AFFINE_LAYOUTS[1:], *SHARED_WARPS])
 def test_fresh_stns_change_nothing(kind, layout):
     model = random_model(kind)
     frames = [random_frame(model, seed) for seed in range(model.config.observation.frame_stack)]
