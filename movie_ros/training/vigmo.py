@@ -73,7 +73,7 @@ def _overlays_of(folder: str) -> list[Frame]:
 
 def _randomly_convolved(stacks: Tensor) -> Tensor:
     planes = F.pad(stacks.transpose(0, 1).flatten(1, 2), (1, 1, 1, 1), mode="replicate")
-    kernels = torch.randn(3 * len(stacks), 3, 3, 3, device=stacks.device)
+    kernels = torch.randn(3 * len(stacks), 3, 3, 3, device=stacks.device).to(stacks.dtype)
     return F.conv2d(planes, kernels, groups=len(stacks)).sigmoid().view_as(stacks.transpose(0, 1)).transpose(0, 1)
 
 

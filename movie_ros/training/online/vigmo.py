@@ -24,10 +24,10 @@ class VigmoAgent(TdMpc2Agent):
         """Weak and strong images of (time, batch, stack, ...) frames."""
         times, count, size = stacks.shape[:3]
         if self._one_draw:
-            weak = randomly_shifted(stacks.transpose(0, 1).flatten(1, 2))
+            weak = randomly_shifted(stacks.transpose(0, 1).flatten(1, 2), self.online.image_dtype)
             weak, strong = (one.unflatten(1, (times, size)).transpose(0, 1) for one in (weak, self._strong(weak)))
             return weak, strong
-        weak = randomly_shifted(stacks.flatten(0, 1))
+        weak = randomly_shifted(stacks.flatten(0, 1), self.online.image_dtype)
         return weak.unflatten(0, (times, count)), self._strong(weak).unflatten(0, (times, count))
 
     def encoded(self, slices: Slices) -> tuple[Tensor, Tensor, dict[str, Tensor]]:
