@@ -80,7 +80,7 @@ def _plan(
     """It also has `env` give the model's picture size."""
     plan = online_recipe(recipe, size, env.episode_steps, settings)
     least_frames = TASKS[task].least_frames if task in TASKS else 1
-    config = online_config(recipe, size, task, env, least_frames)
+    config = plan.applied_to(online_config(recipe, size, task, env, least_frames))
     if device == "cpu":
         frames = plan.batch * (config.planner.horizon + 1) * config.observation.frame_stack
         numbers = frames * math.prod(config.observation.frame_shape)

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from movie_lab.teachers.recipes import METAWORLD, RECIPES, teacher_of, teaching
+from movie_lab.teachers.learned import STATES_READ
+from movie_lab.teachers.recipes import LEARNED, METAWORLD, RECIPES, teacher_of, teaching
 from movie_ros.core.errors import ConfigError
 from movie_ros.core.limits import require_memory
 from movie_ros.core.progress import Show
@@ -44,6 +45,7 @@ def train_from_teacher(
         with closing(make_env(task)) as simulation:
             env = teaching(task, simulation)
             recipe = overridden(FastRecipe(), {**RECIPES[task].settings, **settings}, "training setting")
+            _require_relabelling_to_work(task, recipe)
             state_size = len(env.scene_state())
             config = model_config(task, env.observation_spec, env.action_spec, recipe.frame_stack, state_size)
             pixels = config.observation.height_px * config.observation.width_px
@@ -57,3 +59,12 @@ def train_from_teacher(
         score = score_model(job, model, stages, recipe.test_episodes, ABLATIONS)
         about_reference = deliver_scored(job, model, stages, how, score)
     return f"{score_sentence(score, ABLATIONS)} {about_reference}"
+
+
+def _require_relabelling_to_work(task: str, recipe: FastRecipe) -> None:
+    reads_the_stack = RECIPES[task].teacher == LEARNED and recipe.frame_stack == STATES_READ
+    if recipe.relabelling_std and not (reads_the_stack and recipe.cloning_updates):
+        raise ConfigError(
+            f"relabelling_std needs one of our learned DMControl teachers, frame_stack={STATES_READ} "
+            "and some cloning_updates. Set those, or set it to 0."
+        )

@@ -1,7 +1,7 @@
 """The fast recipe: learn the world on simulator state, and learn to see that state from pixels."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 
 import torch
@@ -96,10 +96,17 @@ def _learned_worlds(
 ) -> Iterator[StateModel]:
     """A planner exploits a model that has seen only the teacher, so the model learns from the planner too."""
 
-    def fit(updates: int, net: StateModel, progress: Progress, learn: Callable[..., None] = fit_world) -> None:
+    def misread_by(std: Tensor) -> WorldData:
         scaled = data | {"rewards": recipe.reward_scale * data["rewards"]}
-        world_data = WorldData(scaled, step_weights(data["successes"]), torch.ones(len(data["states"])), misreading_std)
-        learn(net, world_data, config, updates, progress)
+        return WorldData(scaled, step_weights(data["successes"]), torch.ones(len(data["states"])), std)
+
+    def fit(updates: int, net: StateModel, progress: Progress) -> None:
+        fit_world(net, misread_by(misreading_std), config, updates, progress)
+
+    def clone(net: StateModel, progress: Progress) -> None:
+        relabels = recipe.relabelling_std > 0
+        std = torch.full_like(misreading_std, recipe.relabelling_std) if relabels else misreading_std
+        fit_policy(net, misread_by(std), config, recipe.cloning_updates, progress, teacher if relabels else None)
 
     def practise(seeds: list[int], progress: Progress) -> Experience:
         # Without the pull to the policy head, the planner finds the false peaks that need correcting.
@@ -126,7 +133,7 @@ def _learned_worlds(
 
     def polished(name: str, net: StateModel) -> StateModel:
         if recipe.cloning_updates:
-            stages.network(name, lambda: net, partial(fit, recipe.cloning_updates, learn=fit_policy))
+            stages.network(name, lambda: net, clone)
         return net
 
     model: StateModel = stages.network("world", lambda: StateModel(config, data), partial(fit, recipe.world_updates))

@@ -69,6 +69,8 @@ class FastRecipe(RecordedRecipe):
     practice_prior: float = Field(default=0.0, ge=0, le=1)
     world_refit_updates: Steps = 7000  # per round
     cloning_updates: OptionalSteps = 0  # of the policy head alone, after each fit of the world
+    # Above 0, that cloning asks the teacher about states that are misread by this much. It must read just those.
+    relabelling_std: float = Field(default=0.0, ge=0, le=1)
     frames: int = Field(default=30000, ge=1, le=1_000_000)
     evaluation_episodes: Episodes = 10  # after each fit of the world
     test_episodes: Episodes = 50

@@ -7,6 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from movie_ros.core.environment import Teacher
 from movie_ros.model.backbones import BACKBONES
 from movie_ros.model.config import ModelConfig
 from movie_ros.model.layers import mlp
@@ -132,8 +133,18 @@ def fit_world(model: StateModel, world_data: WorldData, config: ModelConfig, upd
     minimise(loss, model.parameters(), updates, 1.5e-3, progress)
 
 
-def fit_policy(model: StateModel, world_data: WorldData, config: ModelConfig, updates: int, progress: Progress) -> None:
-    """More cloning, by the policy head alone, at a small part of the cost."""
+def fit_policy(
+    model: StateModel,
+    world_data: WorldData,
+    config: ModelConfig,
+    updates: int,
+    progress: Progress,
+    teacher: Teacher | None = None,
+) -> None:
+    """More cloning, by the policy head alone, at a small part of the cost.
+
+    A `teacher` labels the misread stacks themselves, a batch at a time. The pupil then bears errors as it does.
+    """
     device = model.robot_mean.device
     sample = StepSampler(world_data.step_weights)
     data = {name: tensor.to(device) for name, tensor in world_data.data.items()}
@@ -147,6 +158,8 @@ def fit_policy(model: StateModel, world_data: WorldData, config: ModelConfig, up
             states = misread(states, misreading_std, torch.randn_like(states[:, :1]))
             latents = model(states, data["robot_states"][episode, step])
             labels = data["labels"][episode, step]
+            if teacher:
+                labels = torch.from_numpy(teacher(states.flatten(1).cpu().numpy())).to(device)
         return (precision * (model.world.policy(latents, torch.zeros_like(labels), 0.0) - labels).square()).mean()
 
     minimise(loss, model.world.policy_head.parameters(), updates, 2e-3, progress)

@@ -193,6 +193,14 @@ def test_the_rates_fall_to_zero_over_the_cooling_steps(tmp_path, monkeypatch):
     np.testing.assert_allclose(rates, np.outer([1, 1, 1, 1, 0.75, 0.5, 0.25, 0], [1e-4, 1e-3, 1e-3]))
 
 
+def test_a_discount_and_a_pull_to_the_policy_head_are_saved_with_the_planner(tmp_path, monkeypatch):
+    monkeypatch.setattr("sim_bridge.tasks.dmcontrol.scene.CONTROL_STEPS", 24)
+    tiny = ["steps=6", "seed_steps=6", "batch=2", "evaluation_episodes=1", "test_episodes=1"]
+    train("pendulum-swingup", tmp_path, "tdmpc", overrides=[*tiny, "discount=0.8", "prior_weight=2"])
+    planner = load_model(tmp_path).config.planner
+    assert (planner.discount, planner.prior_weight) == (0.8, 2)
+
+
 def test_the_encoder_learns_at_its_own_rate():
     config, replay = one_random_episode()
     agent = trainer._agent_on("cpu", config, online_recipe("tdmpc", "reduced", 6, {"encoder_rate": 1e-5}))

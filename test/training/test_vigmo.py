@@ -64,6 +64,16 @@ def test_half_the_rollouts_start_from_strong_views_and_all_aim_at_weak_ones(conf
     assert [name for name, one in agent.named_parameters() if torch.equal(one, before[name])] == []
 
 
+@pytest.mark.parametrize("variant", ["full", "const_aug", "conv", "curl"])
+def test_both_views_are_encoded_in_bfloat16_if_that_is_set(config_and_slices, variant):
+    config, slices = config_and_slices
+    agent, seen = agent_of(config, variant), set()
+    agent.online.image_dtype = torch.bfloat16
+    agent.online.encoder.convolutions[0].register_forward_hook(lambda _, __, maps: seen.add(maps.dtype))
+    agent.encoded(slices)
+    assert seen == {torch.bfloat16}
+
+
 def test_the_regularisers_are_the_papers():
     strong, weak = torch.randn(2, 5, 8)
     unit = torch.nn.functional.normalize
@@ -148,6 +158,8 @@ def test_a_goal_that_lies_flat_is_foreground():
         ("tdmpc", "vigmo=full", "--recipe vigmo"),
         ("fast", "vigmo=const_aug", "curl"),
         ("tdmpc2", "overlay_folder=.", "vigmo=full"),
+        ("tdmpc2", "thin_targets=true", "tdmpc and modem"),
+        ("fast", "relabelling_std=0.1", "learned DMControl teachers"),
     ],
 )
 def test_settings_that_would_do_nothing_are_refused(tmp_path, recipe, setting, message):

@@ -28,13 +28,20 @@ class OnlineRecipe(VigmoRecipe):
     cooling_steps: OptionalSteps = 0  # the last ones, over which the rates fall to zero
     bfloat16: bool = False  # for the encoder, if the processor has it
     thin_targets: bool = False  # TD-MPC and MoDem: encode the later steps of fewer slices
-    rare_reward: bool = False  # TD-MPC and MoDem: seed with rhythms, and pass values back faster
+    rare_reward: bool = False  # seed with rhythms, but for MoDem; pass values back faster, but for TD-MPC2
+    # These two become the planner's. By default they are the paper's.
+    discount: float | None = Field(default=None, gt=0, lt=1)
+    prior_weight: float | None = Field(default=None, ge=0, le=1e6)
     replay_steps: Steps = 1_000_000
     anneal_steps: Steps = 25_000  # of the planner's horizon and least spread
     cloning_passes: int = Field(default=2, ge=0, le=10_000)  # MoDem's first phase: updates per demonstrated step
     evaluate_every_steps: Steps = 10_000
     evaluation_episodes: Episodes = 10
     test_episodes: Episodes = 50
+
+    def applied_to(self, config: ModelConfig) -> ModelConfig:
+        changes = self.model_dump(include={"discount", "prior_weight"}, exclude_none=True)
+        return config.model_copy(update={"planner": config.planner.model_copy(update=changes)})
 
 
 def online_recipe(kind: str, size: str, episode_steps: int, settings: Mapping[str, object] = {}) -> OnlineRecipe:

@@ -36,8 +36,8 @@ def _between(start: float, end: float, fraction: float) -> float:
 
 def _agent_of(config: ModelConfig, recipe: OnlineRecipe) -> Agent:
     if config.backbone.kind == "tdmpc2":
-        if recipe.thin_targets or recipe.rare_reward:
-            raise ConfigError("thin_targets and rare_reward are for the recipes tdmpc and modem. Leave them out.")
+        if recipe.thin_targets:
+            raise ConfigError("thin_targets is for the recipes tdmpc and modem. Leave it out.")
         return TdMpc2Agent(config, recipe.rate) if recipe.vigmo == "off" else VigmoAgent(config, recipe)
     if recipe.vigmo != "off":
         raise ConfigError(f"vigmo={recipe.vigmo} needs TD-MPC2. Use --recipe vigmo.")
