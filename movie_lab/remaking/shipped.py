@@ -1,6 +1,6 @@
 """The recipes of the shipped models that have one. Each comes after those that it is made from."""
 
-from movie_lab.remaking.products import Clone, Product, Trained
+from movie_lab.remaking.products import Clone, Product, Teacher, Trained
 
 AFTER_PUSH = {
     "teacher_episodes": 900,
@@ -22,6 +22,9 @@ SPIN_FROM_PIXELS = {
 CLONED = ("assembly", "button-press", "drawer-open", "pick-place", "window-open")
 
 _PRODUCTS: tuple[Product, ...] = (
+    Teacher("cartpole-swingup", 20000, ppo_rounds=200),
+    Teacher("pendulum-swingup", 20000),
+    Teacher("cup-catch", 20000),
     Trained("xarm-reach"),
     Trained("xarm-push"),
     Trained("xarm-peg-in-box", AFTER_PUSH, parent="xarm-push"),

@@ -17,6 +17,7 @@ from movie_lab.teachers.practice import (
     SPEED_SCALE,
     VALUE_SCALE,
     hint_of,
+    lasting_misreading_std,
     load_actor,
     mean_return,
     misreading_std,
@@ -49,6 +50,7 @@ class Players:
         self._rng = np.random.default_rng(0)
         self._hint = hint_of(task)
         self._std = misreading_std(task)
+        self._lasting_std = lasting_misreading_std(task)
         self._practice_steps = practice_steps(task)
         self._steps_left = np.zeros(PLAYERS, int)
         self._lasting_errors = np.zeros_like(self._states())
@@ -61,9 +63,9 @@ class Players:
         for index in np.flatnonzero(restarted):
             self._envs[index].reset(next(self._seeds))
             self._steps_left[index] = self._rng.integers(self._practice_steps, 3 * self._practice_steps)
-        self._lasting_errors[restarted] = self._errors()[restarted]
+        self._lasting_errors[restarted] = self._errors(self._lasting_std)[restarted]
         states = self._states()
-        readings = states + self._lasting_errors + self._errors()
+        readings = states + self._lasting_errors + self._errors(self._std)
         earlier = np.where(restarted[:, None], readings, self._readings)
         self._readings = readings
         speeds = SPEED_SCALE * np.array([env.data.qvel for env in self._envs], np.float32)
@@ -82,8 +84,8 @@ class Players:
     def _states(self) -> Vector:
         return np.array([env.scene_state() for env in self._envs])
 
-    def _errors(self) -> Vector:
-        return np.float32(ERROR_PART * self._std) * self._rng.standard_normal(self._lasting_errors.shape, np.float32)
+    def _errors(self, std: float) -> Vector:
+        return np.float32(ERROR_PART * std) * self._rng.standard_normal(self._lasting_errors.shape, np.float32)
 
 
 def _log_density(actor: nn.Module, std: float, seen: Tensor, actions: Tensor) -> Tensor:

@@ -47,6 +47,11 @@ def misreading_std(task: str) -> float:
     return {"cheetah": 0.035, "walker": 0.04}.get(task.split("-")[0], 0.02)
 
 
+def lasting_misreading_std(task: str) -> float:
+    """After a camera has moved, a pole may seem to lean a little, and the cart then drifts along its rail."""
+    return 0.06 if task.startswith("cartpole") else misreading_std(task)
+
+
 def practice_steps(task: str) -> int:
     """Short episodes see more starts."""
     return {"cartpole": 150, "cheetah": 100, "walker": 150}.get(task.split("-")[0], 60)
@@ -92,6 +97,7 @@ class Player:
         self._seeds = seeds
         self._hint = hint_of(task)
         self._std = misreading_std(task)
+        self._lasting_std = lasting_misreading_std(task)
         self.restart()
 
     def restart(self) -> None:
@@ -99,8 +105,8 @@ class Player:
         self.env.reset(seed)
         self._rng = np.random.default_rng(seed)
         self.steps = 0
-        self._lasting_error = self._new_error()
-        self._error = self._new_error()
+        self._lasting_error = self._new_error(self._lasting_std)
+        self._error = self._new_error(self._std)
         self._recent: deque[tuple[Vector, Vector, Vector, float]] = deque(maxlen=RETURN_STEPS)
         self._look()
 
@@ -118,15 +124,15 @@ class Player:
     def _look(self) -> None:
         state = self.env.teacher_state()
         earlier_error = self._error
-        self._error = self._new_error()
+        self._error = self._new_error(self._std)
         errors = np.concatenate([earlier_error + self._lasting_error, self._error + self._lasting_error])
         self.seen: Vector = features(state + errors)
         speeds = SPEED_SCALE * self.env.data.qvel
         height = 2 * self.env.data.subtree_com[1, 2:]
         self.truth: Vector = np.concatenate([state[len(state) // 2 :], speeds, height], dtype=np.float32)
 
-    def _new_error(self) -> Vector:
-        return ERROR_PART * self._std * self._rng.standard_normal(len(self.env.scene_state()), np.float32)
+    def _new_error(self, std: float) -> Vector:
+        return ERROR_PART * std * self._rng.standard_normal(len(self.env.scene_state()), np.float32)
 
 
 @torch.no_grad()

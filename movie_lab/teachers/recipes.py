@@ -59,12 +59,15 @@ GAIT = SUITE | {"episode_steps": 150, "teacher_episodes": 300, "cloning_updates"
 TURNS = SUITE | {"episode_steps": 60, "teacher_episodes": 800, "planner_episodes": 300}
 SOON_DONE = SUITE | {"episode_steps": 20, "teacher_episodes": 2000, "planner_episodes": 400, "action_noise": 1.2}
 CARTPOLE = SUITE | {
-    "action_noise": 0.2,
+    "action_noise": 0.8,  # so that the encoder sees the rail's ends
     "misreading_scale": 0.3,
     "cloning_updates": 8000,
-    "episode_steps": 250,
-    "teacher_episodes": 160,
-    "planner_episodes": 60,
+    "relabelling_std": 0.04,
+    "episode_steps": 200,
+    "teacher_episodes": 240,
+    "planner_episodes": 80,
+    "encoder_updates": 6000,
+    "localiser_updates": 5000,
 }
 # Nothing in the cup's plane stands still, so the localiser cannot be precise.
 CUP = SUITE | {"leftover_warp_std": 0.12, "episode_steps": 50, "teacher_episodes": 800, "planner_episodes": 300}

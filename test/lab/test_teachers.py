@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -36,6 +37,17 @@ def test_ppo_moves_an_actor_to_the_best_action_and_its_critic_to_the_value():
         ppo.improve(steps, log_density, critic, optimiser, epochs=2, batch_size=128)
     assert actor(inputs[0]).item() == pytest.approx(0.7, abs=0.1)
     assert critic(inputs[0]).item() == pytest.approx(1 - 0.3**2, abs=0.1)
+
+
+@pytest.mark.parametrize("lean", [-0.04, 0.04])
+def test_the_cartpoles_teacher_balances_a_pole_that_only_seems_to_lean(lean):
+    teacher = learned.load_learned(practice.shipped_file("cartpole-swingup"))
+    with closing(practice.suite_scene("cartpole-swingup")) as env:
+        env.reset(100)
+        for _ in range(env.episode_steps):
+            env.step(teacher(env.teacher_state() + np.tile(np.float32([0, 0, lean]), 2)))
+        place_m, upright, _ = env.scene_state()
+    assert (abs(place_m) < 0.6, upright > 0.99) == (True, True)
 
 
 @pytest.fixture
