@@ -19,6 +19,20 @@ SPIN_FROM_PIXELS = {
     "evaluation_episodes": 1,
     "test_episodes": 10,
 }
+# At the paper's discount one push is worth less than the values' noise, and it never learns to swing.
+SWING_FROM_PIXELS = {
+    "steps": 40000,
+    "rate": 5e-4,
+    "cooling_steps": 25000,
+    "discount": 0.97,
+    "prior_weight": 1.0,
+    "seed_steps": 5000,
+    "seed_tries": 10,
+    "rare_reward": True,
+    "evaluate_every_steps": 5000,
+    "evaluation_episodes": 2,
+    "test_episodes": 20,
+}
 CLONED = ("assembly", "button-press", "drawer-open", "pick-place", "window-open")
 
 _PRODUCTS: tuple[Product, ...] = (
@@ -32,6 +46,7 @@ _PRODUCTS: tuple[Product, ...] = (
     Trained("xarm-reach", {"prepare": False}, plain=True),
     Trained("xarm-push", {"prepare": False}, plain=True),
     Trained("finger-spin", SPIN_FROM_PIXELS, recipe="tdmpc", size="medium", plain=True),
+    Trained("pendulum-swingup", SWING_FROM_PIXELS, recipe="tdmpc", size="medium", plain=True),
     *(Clone(f"metaworld-{name}") for name in CLONED),
 )
 PRODUCTS = {product.name: product for product in _PRODUCTS}
