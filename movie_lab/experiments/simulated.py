@@ -1,5 +1,6 @@
 """The sets of figures that come from `eval`'s loop. Each function fills the folder of `results/` that has its name."""
 
+import json
 import os
 import subprocess
 from dataclasses import replace
@@ -9,6 +10,7 @@ from movie_lab.experiments.runner import Experiment
 from movie_lab.experiments.views import FAR_POSES, RANDOM_POSES, TRAVELS, TURNS, TURNS_OUT_OF_SIGHT
 from movie_lab.papers.figures import domain_of
 from movie_lab.papers.tables import STAND_INS
+from movie_ros.core.files import write_atomically
 from movie_ros.model.catalog import shipped_models
 from sim_bridge.shifts import DEMO_KNOCK, FOUR_SHIFTS
 from sim_bridge.shifts.appearance import APPEARANCES, LEVELS
@@ -21,6 +23,25 @@ PLAIN_REACH = {"task": "xarm-reach", "model": "xarm-reach=models/plain/xarm-reac
 PLAIN_PUSH = {"task": "xarm-push", "model": "xarm-push=models/plain/xarm-push"}
 PLAIN_PAIR = {"task": PAIR, "model": (PLAIN_REACH["model"], PLAIN_PUSH["model"])}
 TUNED_MOVIE = "movie,updates_per_step=1,batch=4,stn_rate=1e-3"
+# One update a step where the paper makes 32, so at 32 times its rates for DMControl.
+ONE_UPDATE = "updates_per_step=1,batch=8,encoder_rate=3.2e-6"
+ONE_UPDATE_METHODS = (
+    f"dm,{ONE_UPDATE}",
+    f"idm,{ONE_UPDATE},stn_rate=3.2e-4,inverse_rate=3.2e-4",
+    f"movie,{ONE_UPDATE},stn_rate=3.2e-4",
+)
+FROM_PIXELS_EPISODES = {"finger-spin": 5, "pendulum-swingup": 10}  # as many steps of each
+VIGMO_TASK = "finger-spin"
+VIGMO_TRAINING = (
+    "steps=22500",
+    "rare_reward=true",
+    "bfloat16=true",
+    "seed_steps=2500",
+    "cooling_steps=4000",
+    "evaluate_every_steps=2500",
+    "evaluation_episodes=2",
+    "test_episodes=10",
+)
 SEARCH_ONLY = "live,warp_rate=0,encoder_rate=0"
 GRADIENTS_ONLY = "live,search=false"
 FROM_EPISODES = ("tabletop=false", "encoder_updates=4000", "localiser_updates=1000")
@@ -89,6 +110,27 @@ def movie_in_full(experiment: Experiment) -> None:
     _grid(experiment, PLAIN_REACH, shift=("fov", "moving"), method=("none", "movie", "live"), episodes=5, seed=0)
 
 
+def movie_from_pixels(experiment: Experiment) -> None:
+    for task, episodes in FROM_PIXELS_EPISODES.items():
+        cells = {"task": task, "model": f"{task}=models/plain/{task}", "episodes": episodes, "seed": 1000}
+        experiment.grid("uncorrected", shift=HOME_AND_FOUR, method=("none", "live"), **cells)
+        experiment.grid("uncorrected", shift=FOUR_SHIFTS, method=ONE_UPDATE_METHODS, **cells)
+        experiment.grid("corrected", shift=FOUR_SHIFTS, method="live", reference=(), **cells)
+
+
+def refitted_dynamics(experiment: Experiment) -> None:
+    from movie_lab.experiments.refit import save_refitted
+
+    task = "pendulum-swingup"
+    model = experiment.scratch / task
+    if not model.is_dir():
+        errors = save_refitted(Path("models/plain", task), model)
+        write_atomically(experiment.results_file, json.dumps(errors).encode())
+    cells = {"task": task, "model": f"{task}={model}", "episodes": FROM_PIXELS_EPISODES[task], "seed": 1000}
+    experiment.grid(shift=HOME_AND_FOUR, method="none", **cells)
+    experiment.grid(shift=FOUR_SHIFTS, method=(ONE_UPDATE_METHODS[-1], "live"), **cells)
+
+
 def rivals(experiment: Experiment) -> None:
     """Each batch is as large as `live`'s share of the time allows. `dm` has no STNs, and so four times as many."""
     for subfolder, batch, tasks in (("dmcontrol", 2, ["cheetah-run"]), ("robots", 4, ["xarm-hammer", "adroit-door"])):
@@ -132,6 +174,14 @@ def appearance(experiment: Experiment) -> None:
         experiment.grid(
             vigmo, task=tasks, model=models, shift=("none", *APPEARANCES), method="none", episodes=4, seed=0
         )
+
+
+def vigmo_from_pixels(experiment: Experiment) -> None:
+    cells = {"task": VIGMO_TASK, "shift": ("none", *APPEARANCES), "method": "none", "episodes": 4, "seed": 1000}
+    for vigmo in ("off", "full", "const_aug"):
+        settings = (*VIGMO_TRAINING, f"vigmo={vigmo}")
+        model = experiment.train(vigmo, task=VIGMO_TASK, recipe="vigmo", size="reduced", set=settings)
+        experiment.grid(vigmo, model=f"{VIGMO_TASK}={model}", **cells)
 
 
 def combined(experiment: Experiment) -> None:
@@ -226,12 +276,15 @@ SETS = (
     movie_tuning,
     movie,
     movie_in_full,
+    movie_from_pixels,
+    refitted_dynamics,
     rivals,
     movie_ablations,
     tasks,
     pick_place,
     dmcontrol,
     appearance,
+    vigmo_from_pixels,
     combined,
     robosuite,
     recipes,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from movie_lab.figures import (
     appearance_tables,
+    from_pixels_tables,
     headline_tables,
     own_cell_tables,
     own_policy_tables,
@@ -20,6 +21,7 @@ from movie_lab.figures.runs import ROOT
 BLOCK = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
 MODULES = (
     appearance_tables,
+    from_pixels_tables,
     headline_tables,
     own_cell_tables,
     own_policy_tables,

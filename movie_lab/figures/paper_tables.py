@@ -4,14 +4,13 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import product
 from statistics import mean
-from typing import Any
 
-from movie_lab.figures.runs import ROOT, load, loses, model_figures, score_of
+from movie_lab.figures.runs import load, loses, model_figures, score_of
 from movie_lab.grid import split_variant
 from movie_lab.papers.figures import domain_of, published, tasks_of
 from movie_lab.papers.tables import COMPARED, DOMAINS, FOUR_SHIFTS, STAND_INS
 from movie_lab.summary import Group, Key, markdown_table
-from movie_ros.model.catalog import read_config, shipped_models
+from movie_ros.model.catalog import shipped_models
 from sim_bridge.tasks import TASKS
 
 OURS = ("none", "warm", "live")
@@ -43,7 +42,7 @@ def with_interval(group: Group | None) -> str:
     return group.score_with_interval if group else ""
 
 
-def _kept(shifted: Iterable[float | None], home: float | None) -> float | None:
+def kept_percent(shifted: Iterable[float | None], home: float | None) -> float | None:
     """In percent, and at most 100: a shift that happens to help makes up for no other task."""
     score = mean_of_all(shifted)
     return min(100 * score / home, 100) if home and score is not None else None
@@ -51,14 +50,14 @@ def _kept(shifted: Iterable[float | None], home: float | None) -> float | None:
 
 def retention(tasks: Sequence[str], method: str, shifts: Sequence[str] = FOUR_SHIFTS) -> float | None:
     return mean_of_all(
-        _kept((score(cells(), task, shift, method) for shift in shifts), score(cells(), task, "none", "none"))
+        kept_percent((score(cells(), task, shift, method) for shift in shifts), score(cells(), task, "none", "none"))
         for task in tasks
     )
 
 
 def papers_retention(tasks: Sequence[str], method: str) -> float | None:
     return mean_of_all(
-        _kept((MOVIE.get((task, shift, method)) for shift in FOUR_SHIFTS), MOVIE[task, "none", "none"])
+        kept_percent((MOVIE.get((task, shift, method)) for shift in FOUR_SHIFTS), MOVIE[task, "none", "none"])
         for task in tasks
     )
 
@@ -136,19 +135,6 @@ def suite_models_table() -> str:
         )
     header = ["Return", "Planner", "Paper", "% of the paper's", "Policy head alone", "Scrambled dynamics"]
     return markdown_table([*header, "Image frozen", "Training, CPU minutes"], rows)
-
-
-def from_pixels_table() -> str:
-    rows = []
-    for config in map(read_config, sorted(ROOT.glob("models/plain/*"))):
-        figures: dict[str, Any] = config.training | config.score
-        if figures["recipe"] != "tdmpc":
-            continue
-        paper = MOVIE[config.task, "none", "none"]
-        returns = figures["random_return"], figures["planner"], paper, 100 * figures["planner"] / paper
-        rows.append([f"`{config.task}`", *map(text, (*returns, figures["steps"], figures["cpu_minutes"]))])
-    header = ["Return", "A random policy", "Planner", "Paper", "% of the paper's", "Steps", "Training, CPU minutes"]
-    return markdown_table(header, rows)
 
 
 def rivals_table() -> str:

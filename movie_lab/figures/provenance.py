@@ -9,13 +9,22 @@ from movie_ros.model.catalog import PREPARATION_FILE
 from movie_ros.model.folder import load_model
 
 # These sets train models of their own, and their pages say so.
-OWN_MODELS = ("appearance", "combined/full", "marked_jobs", "recorded", "shortcuts")
+OWN_MODELS = (
+    "appearance",
+    "combined/full",
+    "marked_jobs",
+    "recorded",
+    "refitted_dynamics",
+    "shortcuts",
+    "vigmo_from_pixels",
+)
 KEPT_MODELS = ("keep_out", "own_cell")  # these ran the models that results/own_cell keeps
 PLAIN_MODELS = (
     "frozen_3d",
     "learning_3d",
     "movie",
     "movie_ablations",
+    "movie_from_pixels",
     "movie_in_full",
     "movie_tuning",
     "plain",
