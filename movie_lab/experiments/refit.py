@@ -42,10 +42,9 @@ def _episodes(model: Model) -> list[Episode]:
 
 
 @torch.no_grad()
-def _latents(model: Model, episodes: list[Episode]) -> Tensor:
-    """(episodes, steps + 1, latent size)."""
-    eyes = Eyes(model)
-    stacks = (np.arange(EPISODE_STEPS + 1)[:, None] + np.arange(1 - model.config.observation.frame_stack, 1)).clip(0)
+def latents_of(eyes: Eyes, episodes: list[Episode], frame_stack: int) -> Tensor:
+    """(episodes, steps + 1, latent size), of equally long episodes."""
+    stacks = (np.arange(len(episodes[0].images))[:, None] + np.arange(1 - frame_stack, 1)).clip(0)
     return torch.stack([eyes(torch.from_numpy(episode.images[stacks])) for episode in episodes])
 
 
@@ -66,7 +65,7 @@ def save_refitted(source: Path, out: Path) -> dict[str, float]:
     model = load_model(source)
     horizon = model.config.planner.horizon
     episodes = _episodes(model)
-    latents = _latents(model, episodes)
+    latents = latents_of(Eyes(model), episodes, model.config.observation.frame_stack)
     actions = torch.from_numpy(np.stack([episode.actions for episode in episodes]))
 
     def loss() -> Tensor:

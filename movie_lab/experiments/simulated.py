@@ -118,14 +118,29 @@ def movie_from_pixels(experiment: Experiment) -> None:
         experiment.grid("corrected", shift=FOUR_SHIFTS, method="live", reference=(), **cells)
 
 
-def refitted_dynamics(experiment: Experiment) -> None:
+def _refitted_pendulum() -> Path:
     from movie_lab.experiments.refit import save_refitted
 
-    task = "pendulum-swingup"
-    model = experiment.scratch / task
+    owner = Experiment(refitted_dynamics.__name__)
+    model = owner.scratch / "pendulum-swingup"
     if not model.is_dir():
-        errors = save_refitted(Path("models/plain", task), model)
-        write_atomically(experiment.results_file, json.dumps(errors).encode())
+        errors = save_refitted(Path("models/plain/pendulum-swingup"), model)
+        write_atomically(owner.results_file, json.dumps(errors).encode())
+    return model
+
+
+def zoom_loss(experiment: Experiment) -> None:
+    from movie_lab.experiments.zoom_loss import SHARES_SHOWN, losses_by_zoom
+
+    models = {f"`{task}`": Path("models/plain", task) for task in FROM_PIXELS_EPISODES}
+    models["`pendulum-swingup`, refitted"] = _refitted_pendulum()
+    losses = {name: losses_by_zoom(folder, episodes=5, steps=250) for name, folder in models.items()}
+    write_atomically(experiment.results_file, json.dumps({"shares_shown": SHARES_SHOWN, "losses": losses}).encode())
+
+
+def refitted_dynamics(experiment: Experiment) -> None:
+    task = "pendulum-swingup"
+    model = _refitted_pendulum()
     cells = {"task": task, "model": f"{task}={model}", "episodes": FROM_PIXELS_EPISODES[task], "seed": 1000}
     experiment.grid(shift=HOME_AND_FOUR, method="none", **cells)
     experiment.grid(shift=FOUR_SHIFTS, method=(ONE_UPDATE_METHODS[-1], "live"), **cells)
@@ -277,6 +292,7 @@ SETS = (
     movie,
     movie_in_full,
     movie_from_pixels,
+    zoom_loss,
     refitted_dynamics,
     rivals,
     movie_ablations,

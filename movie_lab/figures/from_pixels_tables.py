@@ -75,3 +75,13 @@ def dynamics_error_table() -> str:
     errors = read_figures("refitted_dynamics")
     row = ["Its error, % of the latent's motion", text(100 * errors["before"]), text(100 * errors["after"])]
     return markdown_table(["The pendulum's dynamics", "As trained", "Refitted"], [row])
+
+
+def zoom_loss_table() -> str:
+    figures = read_figures("zoom_loss")
+    shares = figures["shares_shown"]
+    rows = [
+        [name, *(text(100 * loss / losses[shares.index(1)]) for loss in losses)]
+        for name, losses in figures["losses"].items()
+    ]
+    return markdown_table(["Loss, % of that with no zoom", *(f"{share:.2f}" for share in shares)], rows)
