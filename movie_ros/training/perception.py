@@ -1,5 +1,7 @@
 """Trains the pixel encoder and the localiser on footage from the training camera."""
 
+from functools import partial
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -9,11 +11,11 @@ from movie_ros.model.encoder import ImageEncoder
 from movie_ros.model.folder import Model
 from movie_ros.model.homography import project
 from movie_ros.model.layers import device_of, mlp
-from movie_ros.model.localiser import PASSES, Localiser, thumbnails
+from movie_ros.model.localiser import PASSES, Localiser
 from movie_ros.training.optimise import Progress, has_bfloat16, minimise
 from movie_ros.training.recipe import READER_WIDTH, PreparingRecipe, RecordedRecipe
 from movie_ros.training.reprojection import Footage, relit
-from movie_ros.training.views import ViewCache, ViewsOf
+from movie_ros.training.views import ViewCache, ViewsOf, glimpses
 from movie_ros.training.vigmo import Contrast, StrongAugmentation, regulariser
 
 BATCH = 32
@@ -124,17 +126,17 @@ def fit_localiser(localiser: Localiser, footage: Footage, recipe: PreparingRecip
     """Each pass learns from the errors that the pass before it really leaves."""
     work_area = footage.surface.work_area
     device = device_of(localiser)
+    draw = ViewCache(partial(glimpses, footage), len(footage.frames), recipe.localiser_showings)
     strong = None if recipe.vigmo == "off" else StrongAugmentation(recipe)
 
     def loss() -> Tensor:
         with torch.no_grad():
-            cameras, guess = footage.draw_cameras(BATCH)
-            seen = footage.seen_from(torch.randint(len(footage.frames), (BATCH,)), cameras)
-            small_images = relit(thumbnails(seen)).to(device)
+            seen, homographies, guess = draw(BATCH)
+            small_images = relit(seen).to(device)
             if strong:
                 small_images[::2] = strong(small_images[::2, None])[:, 0]
         points = work_area[torch.randint(len(work_area), (24,))].to(device)
-        truth = project(cameras.homography.to(device), points)
+        truth = project(homographies.to(device), points)
         guess = guess.to(device)
         errors = []
         for _ in range(PASSES):

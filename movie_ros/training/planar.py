@@ -1,6 +1,6 @@
 """Imagined cameras for a scene that moves in one plane, which need not be the ground.
 
-The picture is two flat layers: what stands above the ground, in its plane, and the ground behind it.
+The picture is two layers: what stands above the ground, near its plane, and the flat ground behind it.
 """
 
 import cv2
@@ -16,6 +16,10 @@ from movie_ros.training.reprojection import Footage, flat_part, spread
 
 SKY_BEYOND_M = 12.0  # no body in our scenes is so far from its camera
 LOWEST_HEIGHT_SHARE = 0.3  # of the camera's height; from lower down, the ground is no longer a picture
+MOST_RELIEF = 0.1  # of the plane's distance; what stands further from it would tear
+RELIEF_REACH_PX = 9  # the width of the blur that carries a limb's relief to the pixels that it can move onto
+DIMMEST = 0.1  # what lies past an edge may be unlit, as the sky is beside a floor
+MOST_GLINT = 0.25  # of white
 
 
 class PlanarFootage(Footage):
@@ -46,6 +50,7 @@ class PlanarFootage(Footage):
         bare = [cv2.inpaint(frame, mask, 1, cv2.INPAINT_NS) for frame, mask in zip(frames.numpy(), masks, strict=True)]
         self._masks = torch.from_numpy(np.stack(masks))
         self._bare = torch.from_numpy(np.stack(bare))
+        self._reliefs = torch.stack([self._relief(*one) for one in zip(depths_m, self._standing, strict=True)])
 
     def foreground(self, index: Tensor) -> Tensor:
         return self._standing[index, None].float()
@@ -54,12 +59,40 @@ class PlanarFootage(Footage):
         sinking_m = -cameras.position_m @ self._up
         heights_m = torch.maximum(self._heights_m[index], sinking_m / (1 - LOWEST_HEIGHT_SHARE))
         through_ground = torch.eye(3) + cameras.position_m[:, :, None] * self._up / heights_m[:, None, None]
-        ground = flat_part(
-            to_images(self._bare[index]), cameras.projection @ through_ground @ self.surface.lens.inverse()
-        )
-        layer = torch.cat([to_images(self.frames[index]), self.foreground(index), self._masks[index, None]], 1)
-        layer = F.grid_sample(layer, sampling_grid(cameras.homography.inverse(), layer), align_corners=False)
+        bare = to_images(self._bare[index])
+        brightness = (DIMMEST + 2 * torch.rand(len(index), 1)).clamp(max=1)
+        ground = flat_part(bare, cameras.projection @ through_ground @ self.surface.lens.inverse(), brightness)
+        body = _glinting(to_images(self.frames[index]), bare)
+        layer = torch.cat([body, self.foreground(index), self._masks[index, None]], 1)
+        layer = F.grid_sample(layer, self._body_grid(index, cameras), align_corners=False)
         return torch.cat([ground.lerp_(layer[:, :3], layer[:, 4:]), layer[:, 3:4]], 1)
+
+    def _relief(self, depths_m: Tensor, standing: Tensor) -> Tensor:
+        """(1, height, width): how much nearer than the plane the body is, as a share of the plane's distance."""
+        relief = (self.surface.heights_m(depths_m.float()) / depths_m).clamp(-MOST_RELIEF, MOST_RELIEF)
+        relief = relief.view_as(standing).where(standing, 0)
+        total, weight = (
+            torch.from_numpy(cv2.GaussianBlur(one.numpy(), (RELIEF_REACH_PX, RELIEF_REACH_PX), 1))
+            for one in (relief, standing.float())
+        )
+        return relief.where(standing, total / weight.clamp(min=1e-6))[None].half()
+
+    def _body_grid(self, index: Tensor, cameras: Cameras) -> Tensor:
+        """The plane's homography and the parallax off it, as between a walker's left and right legs."""
+        reliefs = self._reliefs[index].float()
+        grid = sampling_grid(cameras.homography.inverse(), reliefs)
+        distances_m = self.surface.camera_height_m + cameras.position_m @ self.surface.up
+        epipoles = (cameras.position_m @ self.surface.lens / distances_m[:, None])[:, None, None]
+        relief = F.grid_sample(reliefs, grid, align_corners=False)[:, 0, ..., None]
+        return grid + relief * (epipoles[..., :2] - grid * epipoles[..., 2:])
+
+
+def _glinting(images: Tensor, bare: Tensor) -> Tensor:
+    """A thin or faint thing, such as a rail, may stand out far more from another side."""
+    gain = (4 * torch.rand(len(images), 1, 1, 1) - 2).clamp(min=0)
+    contrast = images - bare
+    faint = contrast.abs().amax(1, keepdim=True) < MOST_GLINT
+    return images + gain * contrast * faint
 
 
 def _ground(depths_m: Tensor, descents: Tensor) -> tuple[Tensor, Tensor]:

@@ -34,6 +34,7 @@ class PreparingRecipe(VigmoRecipe):
     # These recipes learn to see from single frames, so there is no slice to hold a draw constant over.
     vigmo: Literal["off", "full", "conv", "curl"] = "off"
     localiser_updates: OptionalSteps = 9000
+    localiser_showings: int = Field(default=1, ge=1, le=1000)  # of each imagined view
     camera_range: float = Field(default=1.0, gt=0, le=1.5)  # scales the imagined camera moves
 
 

@@ -136,8 +136,8 @@ def spread(count: int) -> Tensor:
     return torch.linspace(0, count - 1, min(count, 600)).long()
 
 
-def flat_part(images: Tensor, homographies: Tensor) -> Tensor:
-    """Past each edge the picture goes on for a random way, then takes a random one of its own colours."""
+def flat_part(images: Tensor, homographies: Tensor, brightness: Tensor | float = 1.0) -> Tensor:
+    """Past each edge the picture goes on for a random way, then takes one of its own colours times `brightness`."""
     count = len(images)
     grid = sampling_grid(normalised(homographies.inverse()), images)
     seen = F.grid_sample(images, grid, padding_mode="border", align_corners=False)
@@ -145,7 +145,7 @@ def flat_part(images: Tensor, homographies: Tensor) -> Tensor:
     x, y = grid.unbind(-1)
     beyond = (x < -low[:, 0]) | (x > high[:, 0]) | (y < -low[:, 1]) | (y > high[:, 1])
     row, column = (torch.randint(side, (count,)) for side in images.shape[2:])
-    colour = images[torch.arange(count), :, row, column]
+    colour = brightness * images[torch.arange(count), :, row, column]
     return torch.where(beyond[:, None], colour[..., None, None], seen).contiguous()
 
 

@@ -1,7 +1,7 @@
 """Films the training view, and makes batches of augmented views of it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 from movie_ros.core.environment import TeachingEnvironment
 from movie_ros.model.homography import from_offsets, warp
 from movie_ros.model.layers import to_images
+from movie_ros.model.localiser import thumbnails
 from movie_ros.training.augment import randomly_shifted
 from movie_ros.training.optimise import Progress
 from movie_ros.training.planar import PlanarFootage
@@ -27,7 +28,16 @@ class Views(NamedTuple):
     foregrounds: Tensor  # (batch, 1, 1, height, width), in [0, 1]
 
 
+class Glimpses(NamedTuple):
+    """What the localiser learns from."""
+
+    thumbnails: Tensor
+    homographies: Tensor
+    guesses: Tensor  # of those
+
+
 ViewsOf = Callable[[Tensor], Views]
+Shown = TypeVar("Shown", Views, Glimpses)
 
 
 def film(env: TeachingEnvironment, snapshots: Tensor, progress: Progress, recipe: FastRecipe) -> Footage:
@@ -73,20 +83,26 @@ def augmented(footage: Footage, recipe: RecordedRecipe, index: Tensor) -> Views:
     )
 
 
-class ViewCache:
+def glimpses(footage: Footage, index: Tensor) -> Glimpses:
+    cameras, guesses = footage.draw_cameras(len(index))
+    return Glimpses(thumbnails(footage.seen_from(index, cameras)), cameras.homography, guesses)
+
+
+class ViewCache(Generic[Shown]):
     """Imagining a view costs nearly as much as learning from it, so each is shown a few times, well apart."""
 
-    def __init__(self, views_of: ViewsOf, frame_count: int, showings: int) -> None:
-        self._views_of = views_of
+    def __init__(self, views_of: Callable[[Tensor], Shown], frame_count: int, showings: int) -> None:
+        self._views_of: Callable[[Tensor], Shown] = views_of
         self._frame_count = frame_count
         self._showings = showings
         self._waiting: list[Tensor] = []
 
-    def __call__(self, count: int) -> Views:
+    def __call__(self, count: int) -> Shown:
         if not self._waiting:
             index = torch.randint(self._frame_count, (CACHED_BATCHES if self._showings > 1 else 1, count))
-            self._views = [torch.cat(column) for column in zip(*map(self._views_of, index), strict=True)]
+            batches = list(map(self._views_of, index))
+            self._views: Shown = batches[0]._make(map(torch.cat, zip(*batches, strict=True)))
             orders = (torch.randperm(index.numel()) for _ in range(self._showings))
             self._waiting = [part for order in orders for part in order.split(count)]
         part = self._waiting.pop()
-        return Views(*(column[part] for column in self._views))
+        return self._views._make(column[part] for column in self._views)
