@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from movie_ros.core.environment import episode_seed
+from movie_ros.core.environment import Frame, Vector, episode_seed
 from movie_ros.model.eyes import Eyes
 from movie_ros.model.folder import Model, load_model, save_model
 from movie_ros.model.world import WorldModel
@@ -31,10 +31,13 @@ def _episodes(model: Model) -> list[Episode]:
     size = model.config.action.size
     head = planning_policy(model.with_planner(model.config.planner.model_copy(update={"iterations": 0})))
 
+    def noisy_head(step: int, frame: Frame, state: Vector) -> Vector | None:
+        action = head(step, frame, state)
+        noise = ACTION_NOISE_STD * rng.standard_normal(size, np.float32)
+        return None if action is None else np.clip(noise + action, -1, 1)
+
     def policy(number: int) -> Policy:
-        if number % RHYTHMIC_EVERY == 0:
-            return rhythmic_policy(size, rng)
-        return lambda *seen: np.clip(ACTION_NOISE_STD * rng.standard_normal(size, np.float32) + head(*seen), -1, 1)
+        return rhythmic_policy(size, rng) if number % RHYTHMIC_EVERY == 0 else noisy_head
 
     with closing(make_env(model.config.task)) as env:
         env.episode_steps = EPISODE_STEPS

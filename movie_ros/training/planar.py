@@ -20,6 +20,8 @@ MOST_RELIEF = 0.1  # of the plane's distance; what stands further from it would 
 RELIEF_REACH_PX = 9  # the width of the blur that carries a limb's relief to the pixels that it can move onto
 DIMMEST = 0.1  # what lies past an edge may be unlit, as the sky is beside a floor
 MOST_GLINT = 0.25  # of white
+BODY_SHADING_SHARE = 0.5
+SHADE_PATCHES = 4  # along a side of the picture
 
 
 class PlanarFootage(Footage):
@@ -27,7 +29,10 @@ class PlanarFootage(Footage):
     far_share = 0.0
     nearest_pivot = 0.8
 
-    def __init__(self, frames: Tensor, depths_m: Tensor, fov_deg: float, range_scale: float = 1.0) -> None:
+    def __init__(
+        self, frames: Tensor, depths_m: Tensor, fov_deg: float, range_scale: float = 1.0, shading_std: float = 0.0
+    ) -> None:
+        self._shading_std = shading_std
         surface = WorkSurface(frames.shape[1], frames.shape[2], fov_deg)
         depths_m = depths_m.flatten(1)
         first_m = depths_m[0].float()
@@ -63,6 +68,9 @@ class PlanarFootage(Footage):
         brightness = (DIMMEST + 2 * torch.rand(len(index), 1)).clamp(max=1)
         ground = flat_part(bare, cameras.projection @ through_ground @ self.surface.lens.inverse(), brightness)
         body = _glinting(to_images(self.frames[index]), bare)
+        if self._shading_std:
+            ground = _shaded(ground, self._shading_std)
+            body = _shaded(body, BODY_SHADING_SHARE * self._shading_std)
         layer = torch.cat([body, self.foreground(index), self._masks[index, None]], 1)
         layer = F.grid_sample(layer, self._body_grid(index, cameras), align_corners=False)
         return torch.cat([ground.lerp_(layer[:, :3], layer[:, 4:]), layer[:, 3:4]], 1)
@@ -85,6 +93,12 @@ class PlanarFootage(Footage):
         epipoles = (cameras.position_m @ self.surface.lens / distances_m[:, None])[:, None, None]
         relief = F.grid_sample(reliefs, grid, align_corners=False)[:, 0, ..., None]
         return grid + relief * (epipoles[..., :2] - grid * epipoles[..., 2:])
+
+
+def _shaded(images: Tensor, std: float) -> Tensor:
+    """The sky's brightness depends on where the camera points, and a limb's on the side that is seen."""
+    gains = torch.exp(std * torch.randn(len(images), 1, SHADE_PATCHES, SHADE_PATCHES))
+    return (images * F.interpolate(gains, images.shape[2:], mode="bilinear")).clamp_(max=1)
 
 
 def _glinting(images: Tensor, bare: Tensor) -> Tensor:

@@ -56,6 +56,7 @@ class EpisodesRecipe(RecordedRecipe):
 class FastRecipe(RecordedRecipe):
     frame_stack: int = Field(default=1, ge=1, le=4)  # more than one shows speeds
     planar: bool = False  # everything moves in one plane that faces the camera, not on a table
+    shading_std: float = Field(default=0.0, ge=0, le=1)  # of the logarithm of brightness, across an imagined view
     teacher_episodes: Episodes = 1200
     # Cuts training's episodes short, to see more starts.
     episode_steps: int | None = Field(default=None, ge=20, le=MAX_STEPS)
@@ -75,6 +76,12 @@ class FastRecipe(RecordedRecipe):
     frames: int = Field(default=30000, ge=1, le=1_000_000)
     evaluation_episodes: Episodes = 10  # after each fit of the world
     test_episodes: Episodes = 50
+
+    @model_validator(mode="after")
+    def _shading_is_used(self) -> "FastRecipe":
+        if self.shading_std and not self.planar:
+            raise ValueError("shading_std is only for planar scenes; leave it out, or set planar=true")
+        return self
 
 
 WIDE_PLANNER = PlannerConfig(

@@ -52,7 +52,8 @@ def film(env: TeachingEnvironment, snapshots: Tensor, progress: Progress, recipe
         depths_m[index] = torch.from_numpy(env.depth_m().copy())
         marks.append(env.marks())
         progress((index + 1) / len(snapshots), {})
-    footage = (PlanarFootage if recipe.planar else DepthFootage)(frames, depths_m, env.fov_deg, recipe.camera_range)
+    filmed = frames, depths_m, env.fov_deg, recipe.camera_range
+    footage = PlanarFootage(*filmed, recipe.shading_std) if recipe.planar else DepthFootage(*filmed)
     footage.marks = torch.from_numpy(np.stack(marks))
     return footage
 
@@ -101,8 +102,8 @@ class ViewCache(Generic[Shown]):
         if not self._waiting:
             index = torch.randint(self._frame_count, (CACHED_BATCHES if self._showings > 1 else 1, count))
             batches = list(map(self._views_of, index))
-            self._views: Shown = batches[0]._make(map(torch.cat, zip(*batches, strict=True)))
+            self._views: Shown = type(batches[0])(*map(torch.cat, zip(*batches, strict=True)))
             orders = (torch.randperm(index.numel()) for _ in range(self._showings))
             self._waiting = [part for order in orders for part in order.split(count)]
         part = self._waiting.pop()
-        return self._views._make(column[part] for column in self._views)
+        return type(self._views)(*(column[part] for column in self._views))

@@ -3,9 +3,12 @@
 import pytest
 import torch
 
+from movie_ros import ConfigError
+from movie_ros.core.settings import overridden
 from movie_ros.model.layers import pixel_centres
 from movie_ros.training.geometry import AZIMUTH, ELEVATION, ZOOM, WorkSurface
 from movie_ros.training.planar import PlanarFootage
+from movie_ros.training.recipe import FastRecipe
 
 SIDE_PX = 84
 FOV_DEG = 45.0
@@ -20,8 +23,7 @@ def limb_place(frame, limb):
     return slice(row + 8 * (limb == frame % 2), row + 8 * (limb == frame % 2) + 5), slice(column, column + 5)
 
 
-@pytest.fixture(scope="module")
-def footage():
+def drawn_scene():
     """A level camera sees grey ground and sky, and two square limbs at different depths."""
     descents = WorkSurface(SIDE_PX, SIDE_PX, FOV_DEG).rays[:, 1].view(SIDE_PX, SIDE_PX)
     depths_m = (CAMERA_HEIGHT_M / descents.clamp(min=0.01)).repeat(30, 1, 1)
@@ -30,7 +32,12 @@ def footage():
         for limb, depth_m in enumerate(LIMB_DEPTHS_M):
             depths_m[frame][limb_place(frame, limb)] = depth_m
             frames[frame][limb_place(frame, limb)][..., limb] = 255
-    return PlanarFootage(frames, depths_m, FOV_DEG)
+    return frames, depths_m
+
+
+@pytest.fixture(scope="module")
+def footage():
+    return PlanarFootage(*drawn_scene(), FOV_DEG)
 
 
 def cameras_of(footage, count, moved):
@@ -57,3 +64,19 @@ def test_what_lies_past_the_pictures_edge_is_sometimes_far_darker(footage):
     corners = footage.seen_from(torch.zeros(64, dtype=torch.long), cameras_of(footage, 64, {ZOOM: -0.7}))[:, 2, 0, 0]
     assert corners.min() < 0.3 * GREY / 255
     assert corners.max() == pytest.approx(GREY / 255)
+
+
+def test_shading_varies_across_a_view_only_when_it_is_set():
+    torch.manual_seed(0)
+    spreads = []
+    for shading_std in (0.0, 0.3):
+        footage = PlanarFootage(*drawn_scene(), FOV_DEG, shading_std=shading_std)
+        blue = footage.seen_from(torch.zeros(8, dtype=torch.long), cameras_of(footage, 8, {ZOOM: 0.1}))[:, 2]
+        spreads.append(blue.flatten(1).std(1).mean())
+    assert spreads[0] < 0.005
+    assert spreads[1] > 0.04
+
+
+def test_shading_is_refused_where_it_would_do_nothing():
+    with pytest.raises(ConfigError, match="only for planar scenes"):
+        overridden(FastRecipe(), {"shading_std": 0.3}, "training setting")
