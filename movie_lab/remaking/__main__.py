@@ -18,12 +18,13 @@ def remake(
     """Make shipped models and teachers again, into out/remade. After a kill, the same command resumes."""
     for name in names or []:
         require_known("model or teacher", name, PRODUCTS)
-    for name, product in PRODUCTS.items():
-        if names and name not in names:
-            continue
+    chosen = {name: product for name, product in PRODUCTS.items() if not names or name in names}
+    for product in chosen.values():
+        making.require_supplied(product)
+    for name, product in chosen.items():
         made = making.make(product)
         if ship:
-            making.ship(made, product.shipped)
+            making.ship(made, product.shipped, with_reference=product.with_reference)
         print(f"{name} is in {product.shipped if ship else made}.", flush=True)
 
 

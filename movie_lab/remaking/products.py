@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from movie_lab.teachers.recipes import LEARNED, RECIPES
-from movie_ros.model.catalog import BACKBONE_FILE, PREPARATION_FILE
+from movie_lab.teachers.recipes import DAPG, LEARNED, RECIPES
+from movie_ros.model.catalog import BACKBONE_FILE, PREPARATION_FILE, REFERENCE_FOLDER
 
 MODELS = Path("models")
 TEACHERS = Path("movie_lab/teachers/dmcontrol")
+DAPG_POLICIES = Path("out/dapg")
+BOLDER_MISREADING_SCALE = 0.6
 
 Command = tuple[object, ...]  # a module to run, and its arguments
 
@@ -21,6 +23,7 @@ def _teacher_file(task: str) -> Path:
 @dataclass(frozen=True)
 class Product(ABC):
     task: str
+    with_reference: bool = field(default=True, kw_only=True)  # if training has made one
 
     @property
     @abstractmethod
@@ -34,6 +37,14 @@ class Product(ABC):
         """The shipped files that it is made from."""
         return []
 
+    def supplied(self) -> list[Path]:
+        """The files that it is made from and that are not ours to ship."""
+        return []
+
+    def leftovers(self, out: Path) -> list[Path]:
+        """The folders that its first command cannot resume from."""
+        return []
+
     @abstractmethod
     def commands(self, out: Path) -> list[Command]:
         """They make `out`, and may keep files beside it. One that was killed can be run again."""
@@ -44,6 +55,7 @@ class Teacher(Product):
     ddpg_updates: int
     ppo_rounds: int = 0
     parent: str = ""  # the task whose teacher it starts from
+    bolder_rounds: int = 0  # of more PPO, with its states less misread
 
     @property
     def shipped(self) -> Path:
@@ -62,8 +74,13 @@ class Teacher(Product):
         if not self.ppo_rounds:
             return [(*ddpg, "--out", out)]
         rough = out.with_name("unpolished.npz")
-        ppo = ("movie_lab.teachers.polish", self.task, self.ppo_rounds, "--source", rough, "--out", out)
-        return [(*ddpg, "--out", rough), ppo]
+        ppo = ("movie_lab.teachers.polish", self.task)
+        polished = out.with_name("careful.npz") if self.bolder_rounds else out
+        commands = [(*ddpg, "--out", rough), (*ppo, self.ppo_rounds, "--source", rough, "--out", polished)]
+        if self.bolder_rounds:
+            scale = f"--misreading-scale={BOLDER_MISREADING_SCALE}"
+            commands.append((*ppo, self.bolder_rounds, "--source", polished, "--out", out, scale))
+        return commands
 
 
 @dataclass(frozen=True)
@@ -75,6 +92,7 @@ class Trained(Product):
     recipe: str = "fast"
     size: str = ""
     plain: bool = False
+    tuning_rounds: int = 0  # of the pen's teacher
 
     @property
     def shipped(self) -> Path:
@@ -85,6 +103,10 @@ class Trained(Product):
         if self.recipe == "fast" and RECIPES[self.task].teacher == LEARNED:
             files.append(_teacher_file(self.task))
         return files
+
+    def supplied(self) -> list[Path]:
+        needs_dapg = self.recipe == "fast" and RECIPES[self.task].teacher == DAPG
+        return [DAPG_POLICIES / f"{self.task.removeprefix('adroit-')}.npz"] if needs_dapg else []
 
     def all_settings(self) -> dict[str, object]:
         """With the task's own, so that a change to those makes a new recipe too."""
@@ -97,7 +119,34 @@ class Trained(Product):
         if self.parent:
             options.append(f"--start-from={MODELS / self.parent}")
         options += [f"--set={key}={value}" for key, value in self.all_settings().items()]
-        return [("movie_ros", "train", *options)]
+        if self.tuning_rounds:
+            tuned = out.with_name("tuned.npz")
+            tuning = ("movie_lab.teachers.tune_pen", *self.supplied(), tuned, f"--rounds={self.tuning_rounds}")
+            return [tuning, ("movie_ros", "train", *options, f"--teacher={tuned}")]
+        return [("movie_ros", "train", *options, *(f"--teacher={file}" for file in self.supplied()))]
+
+
+@dataclass(frozen=True)
+class FromEpisodes(Product):
+    """As a user makes a model of their own cell: from its teacher's recorded episodes, with a reference in 3D."""
+
+    episodes: int
+
+    @property
+    def shipped(self) -> Path:
+        return MODELS / self.task
+
+    def leftovers(self, out: Path) -> list[Path]:
+        return [out.with_name("episodes")]  # `collect` would add to them
+
+    def commands(self, out: Path) -> list[Command]:
+        (data,) = self.leftovers(out)
+        task = f"--task={self.task}"
+        return [
+            ("movie_ros", "collect", task, f"--episodes={self.episodes}", f"--out={data}"),
+            ("movie_ros", "train", task, f"--data={data}", "--device=cpu", f"--out={out}", "--overwrite"),
+            ("movie_ros", "reference", task, "--sensor=rgbd", f"--out={out / REFERENCE_FOLDER}", "--overwrite"),
+        ]
 
 
 @dataclass(frozen=True)

@@ -43,14 +43,14 @@ CHECKS = 4
 class Players:
     """Many copies of a task's physics. They skip dm_control's bookkeeping, and are rewarded once a step."""
 
-    def __init__(self, task: str) -> None:
+    def __init__(self, task: str, misreading_scale: float = 1.0) -> None:
         self._envs = [suite_scene(task) for _ in range(PLAYERS)]
         self.action_size = self._envs[0].action_spec.size
         self._seeds = training_seeds(3000)
         self._rng = np.random.default_rng(0)
         self._hint = hint_of(task)
-        self._std = misreading_std(task)
-        self._lasting_std = lasting_misreading_std(task)
+        self._std = misreading_scale * misreading_std(task)
+        self._lasting_std = misreading_scale * lasting_misreading_std(task)
         self._practice_steps = practice_steps(task)
         self._steps_left = np.zeros(PLAYERS, int)
         self._lasting_errors = np.zeros_like(self._states())
@@ -108,16 +108,18 @@ def _play_round(players: Players, actor: nn.Module, critic: nn.Module, std: floa
     return ppo.Steps(*(column.flatten(0, 1) for column in columns))
 
 
-def polish(task: str, rounds: int, source: Path | None = None, out: Path | None = None) -> None:
+def polish(
+    task: str, rounds: int, source: Path | None = None, out: Path | None = None, misreading_scale: float = 1.0
+) -> None:
     """Saves the best actor so far as `out`. Both files are the task's shipped teacher unless they are given."""
     set_up_torch()
-    players = Players(task)
+    players = Players(task, misreading_scale)
     actor = load_actor(source or shipped_file(task))
     out = out or shipped_file(task)
     save_actor(out, actor)
     critic = mlp(players.truth.shape[1], 192, 128, 1, activation="relu")
     optimiser = torch.optim.Adam([{"params": actor.parameters()}, {"params": critic.parameters()}], fused=True)
-    best_return = mean_return(task, actor)
+    best_return = mean_return(task, actor, misreading_scale)
     for number in range(1, rounds + 1):
         left = 1 - number / rounds
         std = 0.15 + 0.2 * left
@@ -125,7 +127,7 @@ def polish(task: str, rounds: int, source: Path | None = None, out: Path | None 
         steps = _play_round(players, actor, critic, std)
         ppo.improve(steps, partial(_log_density, actor, std), critic, optimiser, EPOCHS, BATCH)
         if number % max(rounds // CHECKS, 1) == 0:
-            score = mean_return(task, actor)
+            score = mean_return(task, actor, misreading_scale)
             print(f"{task} {1 - left:.0%}: return {score:.0f} after {time.process_time():.0f} s", flush=True)
             if score > best_return:
                 best_return = score

@@ -31,6 +31,7 @@ ERROR_PART = 0.7
 
 # Added to a task's own reward, where that is too rare or too late to learn from.
 HINTS: dict[str, Callable[[Any], float]] = {
+    "cartpole": lambda physics: -0.5 * max(abs(physics.cart_position()) - 1.1, 0),  # there the pole leaves the picture
     "cheetah-run": lambda physics: -min(max(abs(physics.data.qpos[2]) - 0.4, 0), 1),  # it cannot get up from its back
     "pendulum-swingup": lambda physics: (1 + physics.pole_vertical()) / 2,
     "cup-catch": lambda physics: 0.3 * np.exp(-np.linalg.norm(physics.ball_to_target()) / 0.2),
@@ -44,6 +45,8 @@ def hint_of(task: str) -> Callable[[Any], float]:
 
 
 def misreading_std(task: str) -> float:
+    if task == "walker-run":  # its legs cross more, and a moved camera then misreads them more
+        return 0.06
     return {"cheetah": 0.035, "walker": 0.04}.get(task.split("-")[0], 0.02)
 
 
@@ -92,12 +95,12 @@ def training_seeds(stream: int) -> Iterator[int]:
 class Player:
     """One copy of a task. `seen` is what the actor gets, and `truth` what the critic gets."""
 
-    def __init__(self, task: str, seeds: Iterator[int]) -> None:
+    def __init__(self, task: str, seeds: Iterator[int], misreading_scale: float = 1.0) -> None:
         self.env = suite_scene(task)
         self._seeds = seeds
         self._hint = hint_of(task)
-        self._std = misreading_std(task)
-        self._lasting_std = lasting_misreading_std(task)
+        self._std = misreading_scale * misreading_std(task)
+        self._lasting_std = misreading_scale * lasting_misreading_std(task)
         self.restart()
 
     def restart(self) -> None:
@@ -136,8 +139,8 @@ class Player:
 
 
 @torch.no_grad()
-def mean_return(task: str, actor: nn.Module) -> float:
-    player = Player(task, training_seeds(2000))
+def mean_return(task: str, actor: nn.Module, misreading_scale: float = 1.0) -> float:
+    player = Player(task, training_seeds(2000), misreading_scale)
     total = 0.0
     for _ in range(CHECK_EPISODES):
         for _ in range(player.env.episode_steps):

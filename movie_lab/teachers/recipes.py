@@ -47,7 +47,8 @@ SUITE = {
     "bfloat16": True,
     "showings": 4,
     "camera_range": 0.85,
-    "localiser_updates": 3000,
+    "localiser_updates": 6000,
+    "localiser_showings": 6,
     "world_updates": 1500,
     "world_refit_updates": 2000,
     "practice_prior": 1,
@@ -56,6 +57,15 @@ SUITE = {
     "test_episodes": 10,
 }
 GAIT = SUITE | {"episode_steps": 150, "teacher_episodes": 300, "cloning_updates": 8000, "encoder_updates": 6000}
+WALK = GAIT | {"shading_std": 0.3, "leftover_warp_std": 0.04}
+RUN = WALK | {
+    "teacher_episodes": 500,
+    "frames": 16000,
+    "encoder_updates": 24000,
+    "cloning_updates": 12000,
+    "localiser_updates": 9000,
+    "camera_range": 0.7,
+}
 TURNS = SUITE | {"episode_steps": 60, "teacher_episodes": 800, "planner_episodes": 300}
 SOON_DONE = SUITE | {"episode_steps": 20, "teacher_episodes": 2000, "planner_episodes": 400, "action_noise": 1.2}
 CARTPOLE = SUITE | {
@@ -67,7 +77,8 @@ CARTPOLE = SUITE | {
     "teacher_episodes": 240,
     "planner_episodes": 80,
     "encoder_updates": 6000,
-    "localiser_updates": 5000,
+    "localiser_updates": 10000,
+    "camera_range": 0.7,
 }
 # Nothing in the cup's plane stands still, so the localiser cannot be precise.
 CUP = SUITE | {"leftover_warp_std": 0.12, "episode_steps": 50, "teacher_episodes": 800, "planner_episodes": 300}
@@ -124,9 +135,9 @@ RECIPES = {
     "pendulum-swingup": TaskRecipe(LEARNED, SUITE | {"action_noise": 0.15}),
     "reacher-easy": TaskRecipe(REACHER, SOON_DONE),
     "reacher-hard": TaskRecipe(REACHER, SOON_DONE),
-    "walker-run": TaskRecipe(LEARNED, GAIT),
-    "walker-stand": TaskRecipe(LEARNED, GAIT),
-    "walker-walk": TaskRecipe(LEARNED, GAIT),
+    "walker-run": TaskRecipe(LEARNED, RUN),
+    "walker-stand": TaskRecipe(LEARNED, WALK),
+    "walker-walk": TaskRecipe(LEARNED, WALK),
     # The door's camera sees no table, and the door only from its edge.
     "robosuite-door": TaskRecipe("movie_lab.teachers.panda:door", PANDA | {"planar": True, "episode_steps": 50}),
     "robosuite-lift": TaskRecipe("movie_lab.teachers.panda:lift", PANDA | {"episode_steps": 30}),

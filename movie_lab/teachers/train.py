@@ -101,8 +101,12 @@ def train(task: str, updates: int, start_from: str | None = None, out: Path | No
     agent = Ddpg(len(players[0].seen), len(players[0].truth), players[0].env.action_spec.size)
     if start_from:
         agent.actor.load_state_dict(load_actor(shipped_file(start_from)).state_dict())
-    turns = updates // UPDATES_PER_TURN
+    out = out or shipped_file(task)
     best_return = -1.0
+    if start_from:  # training may never beat it
+        save_actor(out, agent.actor)
+        best_return = mean_return(task, agent.actor)
+    turns = updates // UPDATES_PER_TURN
     for turn in range(1 - RANDOM_TURNS, turns + 1):
         done = turn / turns
         seen = torch.from_numpy(np.stack([player.seen for player in players]))
@@ -123,7 +127,7 @@ def train(task: str, updates: int, start_from: str | None = None, out: Path | No
             print(f"{task} {done:.0%}: return {score:.0f} after {time.process_time():.0f} s", flush=True)
             if score > best_return:
                 best_return = score
-                save_actor(out or shipped_file(task), agent.actor)
+                save_actor(out, agent.actor)
 
 
 if __name__ == "__main__":
