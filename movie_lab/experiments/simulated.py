@@ -142,16 +142,17 @@ def refitted_dynamics(experiment: Experiment) -> None:
     task = "pendulum-swingup"
     model = _refitted_pendulum()
     cells = {"task": task, "model": f"{task}={model}", "episodes": FROM_PIXELS_EPISODES[task], "seed": 1000}
-    experiment.grid(shift=HOME_AND_FOUR, method="none", **cells)
-    experiment.grid(shift=FOUR_SHIFTS, method=(ONE_UPDATE_METHODS[-1], "live"), **cells)
+    experiment.grid("", shift=HOME_AND_FOUR, method="none", **cells)
+    experiment.grid("", shift=FOUR_SHIFTS, method=(ONE_UPDATE_METHODS[-1], "live"), **cells)
 
 
 def rivals(experiment: Experiment) -> None:
     """Each batch is as large as `live`'s share of the time allows. `dm` has no STNs, and so four times as many."""
-    for subfolder, batch, tasks in (("dmcontrol", 2, ["cheetah-run"]), ("robots", 4, ["xarm-hammer", "adroit-door"])):
+    groups = ("dmcontrol", 2, 1000, ["cheetah-run"]), ("robots", 4, 0, ["xarm-hammer", "adroit-door"])
+    for subfolder, batch, seed, tasks in groups:
         batches = {"dm": 4 * batch, "idm": batch, "movie": batch}
         methods = [f"{method},updates_per_step=1,batch={size}" for method, size in batches.items()]
-        experiment.grid(subfolder, task=tasks, shift=FOUR_SHIFTS, method=methods, episodes=10, seed=0)
+        experiment.grid(subfolder, task=tasks, shift=FOUR_SHIFTS, method=methods, episodes=10, seed=seed)
 
 
 def movie_ablations(experiment: Experiment) -> None:
@@ -175,8 +176,8 @@ def pick_place(experiment: Experiment) -> None:
 
 def dmcontrol(experiment: Experiment) -> None:
     suite = [task for task in shipped_models() if domain_of(task) == "DMControl"]
-    experiment.grid(task=suite, shift="none", method="none", episodes=10, seed=0)
-    experiment.grid(task=suite, shift=FOUR_SHIFTS, episodes=10, seed=0)
+    experiment.grid(task=suite, shift="none", method="none", seed=1000)
+    experiment.grid(task=suite, shift=FOUR_SHIFTS, seed=1000)
 
 
 def appearance(experiment: Experiment) -> None:

@@ -143,7 +143,9 @@ def rivals_table() -> str:
     rows = []
     for task, method in product(dict.fromkeys(key[0] for key in rivals), COMPARED):
         groups = [(cells() | rivals).get((task, shift, method)) for shift in FOUR_SHIFTS]
-        scores = [mean(one.scores[0, episode] for episode in range(RIVAL_EPISODES)) if one else None for one in groups]
+        scores = [
+            mean(one.scores[key] for key in sorted(one.scores)[:RIVAL_EPISODES]) if one else None for one in groups
+        ]
         paper = mean(MOVIE[task, shift, method] for shift in FOUR_SHIFTS) if method != "live" else None
         cost_ms = mean_of_all(one.adapt_ms_per_step if one else None for one in groups)
         rows.append([f"`{task}`", f"`{method}`", *map(text, [*scores, mean_of_all(scores), paper, cost_ms])])

@@ -1,6 +1,7 @@
 """The recipes of the shipped models that have one. Each comes after those that it is made from."""
 
-from movie_lab.remaking.products import Clone, Product, Teacher, Trained
+from movie_lab.remaking.products import Clone, FromEpisodes, Product, Teacher, Trained
+from sim_bridge.tasks import TASKS
 
 AFTER_PUSH = {
     "teacher_episodes": 900,
@@ -8,6 +9,21 @@ AFTER_PUSH = {
     "encoder_updates": 5000,
     "localiser_updates": 1000,
     "world_updates": 4000,
+    "world_refit_updates": 5000,
+}
+HAND_AFTER_PUSH = {
+    "encoder_updates": 6000,
+    "localiser_updates": 2000,
+    "world_updates": 4000,
+    "planner_rounds": 1,
+    "planner_episodes": 160,
+    "world_refit_updates": 4000,
+}
+HAMMER_AFTER_DOOR = HAND_AFTER_PUSH | {
+    "teacher_episodes": 400,
+    "frames": 12000,
+    "encoder_updates": 5000,
+    "localiser_updates": 1500,
     "world_refit_updates": 5000,
 }
 # It learns sooner with the encoder at the heads' rate, although few channels of its first convolution then live.
@@ -33,16 +49,31 @@ SWING_FROM_PIXELS = {
     "evaluation_episodes": 2,
     "test_episodes": 20,
 }
+SUITE_TASKS = tuple(task for task, entry in TASKS.items() if entry.package == "dm_control")
+VIGMO_TASKS = ("finger-spin", "reacher-easy")
+VIGMO = {"vigmo": "full", "encoder_updates": 6000}
 CLONED = ("assembly", "button-press", "drawer-open", "pick-place", "window-open")
 
 _PRODUCTS: tuple[Product, ...] = (
-    Teacher("cartpole-swingup", 20000, ppo_rounds=200),
+    Teacher("cartpole-swingup", 40000, ppo_rounds=300),
     Teacher("pendulum-swingup", 20000),
     Teacher("cup-catch", 20000),
+    Teacher("finger-spin", 20000, ppo_rounds=600),
+    Teacher("finger-turn-hard", 80000),
+    Teacher("finger-turn-easy", 10000, parent="finger-turn-hard"),
+    Teacher("cheetah-run", 60000, ppo_rounds=700),
+    Teacher("walker-walk", 60000, ppo_rounds=400),
+    Teacher("walker-stand", 10000, ppo_rounds=100, parent="walker-walk"),
+    Teacher("walker-run", 40000, ppo_rounds=700, parent="walker-walk", bolder_rounds=600),
+    # A reference of pictures alone would keep finding and losing their `moving` camera.
+    *(Trained(task, VIGMO if task in VIGMO_TASKS else {}, with_reference=False) for task in SUITE_TASKS),
     Trained("xarm-reach"),
     Trained("xarm-push"),
     Trained("xarm-peg-in-box", AFTER_PUSH, parent="xarm-push"),
     Trained("xarm-hammer", AFTER_PUSH, parent="xarm-push"),
+    FromEpisodes("xarm-pick-place", episodes=200),
+    Trained("adroit-door", HAND_AFTER_PUSH, parent="xarm-push"),
+    Trained("adroit-hammer", HAMMER_AFTER_DOOR, parent="adroit-door"),
     Trained("xarm-reach", {"prepare": False}, plain=True),
     Trained("xarm-push", {"prepare": False}, plain=True),
     Trained("finger-spin", SPIN_FROM_PIXELS, recipe="tdmpc", size="medium", plain=True),

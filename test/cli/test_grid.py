@@ -66,7 +66,7 @@ def test_a_bad_cell_is_refused_before_any_runs(tmp_path):
 
 
 def test_one_return_is_shown_without_an_interval():
-    file = Path(__file__).parents[2] / "results/dmcontrol/cheetah-run/novel/none.0.json"
+    file = Path(__file__).parents[2] / "results/dmcontrol/cheetah-run/novel/none.1000.json"
     run = RunResult.model_validate_json(file.read_bytes())
     del run.episodes[1:]
     text = table(grouped([("none", run), ("warm", run)]))
