@@ -81,7 +81,14 @@ CARTPOLE = SUITE | {
     "camera_range": 0.7,
 }
 # Nothing in the cup's plane stands still, so the localiser cannot be precise.
-CUP = SUITE | {"leftover_warp_std": 0.12, "episode_steps": 50, "teacher_episodes": 800, "planner_episodes": 300}
+CUP = SUITE | {
+    "leftover_warp_std": 0.12,
+    "episode_steps": 50,
+    "teacher_episodes": 800,
+    "planner_episodes": 300,
+    "localiser_updates": 10000,
+    "camera_range": 0.7,
+}
 # Refitting on the planner's episodes cuts the pen's score to a third.
 PEN = HAND | {"action_noise": 0.2, "reward_scale": 0.1, "teacher_episodes": 1200, "planner_rounds": 0}
 # The controller costs 14 ms a step, so episodes are few and end soon after the teacher is done.

@@ -39,10 +39,10 @@ def test_a_result_of_another_model_is_found(change, tmp_path):
 
 
 def test_a_task_that_gains_from_a_shift_counts_as_keeping_all_and_no_more():
-    task = "finger-turn-easy"
+    task = "cartpole-swingup"
     home = paper_tables.score(paper_tables.cells(), task, "none", "none")
-    assert paper_tables.score(paper_tables.cells(), task, "fov", "live") > home
-    assert paper_tables.retention([task], "live", ["fov"]) == 100
+    assert paper_tables.score(paper_tables.cells(), task, "moving", "live") > home
+    assert paper_tables.retention([task], "live", ["moving"]) == 100
 
 
 @PAGES
