@@ -79,7 +79,7 @@ def first_frames(task, shift):
     return torch.from_numpy(np.stack(frames))[:, None]
 
 
-def test_live_keeps_a_dmcontrol_model_going_where_its_localiser_alone_does_harm():
+def test_live_keeps_a_dmcontrol_model_going_on_a_novel_view():
     assert keeps_most_of_its_return("cheetah-run", shift="novel", method="live", share=0.8)
 
 
