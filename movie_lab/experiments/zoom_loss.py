@@ -13,7 +13,6 @@ from movie_ros.model.folder import load_model
 from movie_ros.model.stn import FixedStn
 from movie_ros.recording.episodes import record
 from movie_ros.training.acting import planning_policy
-from sim_bridge.shifts import parse_shift
 from sim_bridge.tasks import make_env
 
 # Of the wide picture's width. DMControl's 45° fill 0.83 of its 53°.
@@ -25,12 +24,11 @@ SEED = 1000
 def losses_by_zoom(folder: Path, episodes: int, steps: int) -> list[float]:
     """One for each of `SHARES_SHOWN`, on what the model does without adapting."""
     model = load_model(folder)
-    with closing(make_env(model.config.task)) as env:
-        env.shift = parse_shift("fov")
+    with closing(make_env(model.config.task, "fov")) as env:
         env.episode_steps = steps
         played = [record(env, planning_policy(model), episode_seed(SEED, number)) for number in range(episodes)]
     actions = torch.from_numpy(np.stack([episode.actions for episode in played]))
-    eyes = Eyes(model, "fixed")
+    eyes = Eyes(model)
     eyes.image_stn = zoom = FixedStn()
     losses = []
     for share in SHARES_SHOWN:

@@ -92,7 +92,6 @@ class Trained(Product):
     recipe: str = "fast"
     size: str = ""
     plain: bool = False
-    tuning_rounds: int = 0  # of the pen's teacher
 
     @property
     def shipped(self) -> Path:
@@ -119,10 +118,6 @@ class Trained(Product):
         if self.parent:
             options.append(f"--start-from={MODELS / self.parent}")
         options += [f"--set={key}={value}" for key, value in self.all_settings().items()]
-        if self.tuning_rounds:
-            tuned = out.with_name("tuned.npz")
-            tuning = ("movie_lab.teachers.tune_pen", *self.supplied(), tuned, f"--rounds={self.tuning_rounds}")
-            return [tuning, ("movie_ros", "train", *options, f"--teacher={tuned}")]
         return [("movie_ros", "train", *options, *(f"--teacher={file}" for file in self.supplied()))]
 
 
