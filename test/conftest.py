@@ -1,5 +1,6 @@
 import os
 import tempfile
+from pathlib import Path
 
 import pytest
 import torch
@@ -14,6 +15,8 @@ BEHIND_THE_NODES = 5  # a niceness: a third of the share of a node that wants th
 
 os.environ.update(ROS_LOG_DIR=tempfile.mkdtemp(prefix="ros_log_"), ROS_PYTHON_CHECK_FIELDS="1")
 os.environ["ROS_HOME"] = tempfile.mkdtemp(prefix="ros_home_")
+# The xArm's SDK makes this as it is imported, and fails if another process makes it first.
+Path.home().joinpath(".UFACTORY/log/xarm/sdk").mkdir(parents=True, exist_ok=True)
 select_gl()
 torch.set_num_threads(1)
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
