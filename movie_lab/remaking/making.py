@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from movie_lab.remaking.products import MODELS, Product
@@ -30,6 +29,8 @@ def require_supplied(product: Product) -> None:
                 f"{product.name} is made from {file}, which is not ours to ship. Put it there as docs/research.md "
                 "says, or name only the other models."
             )
+    if not product.python.exists():
+        raise ConfigError(f"{product.name} needs robosuite's environment. Run scripts/setup_robosuite first.")
 
 
 def make(product: Product) -> Path:
@@ -44,7 +45,7 @@ def make(product: Product) -> Path:
         done = work / f"{number}.done"
         if not done.exists():
             print("python -m", *command, flush=True)
-            subprocess.run([sys.executable, "-m", *map(str, command)], check=True)
+            subprocess.run([product.python, "-m", *map(str, command)], check=True)
             done.touch()
     return out
 

@@ -1,5 +1,6 @@
 """The kinds of thing that we ship, and the commands that make each. Paths are from the repository's root."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,10 +8,12 @@ from pathlib import Path
 
 from movie_lab.teachers.recipes import DAPG, LEARNED, RECIPES
 from movie_ros.model.catalog import BACKBONE_FILE, PREPARATION_FILE, REFERENCE_FOLDER
+from sim_bridge.tasks import TASKS
 
 MODELS = Path("models")
 TEACHERS = Path("movie_lab/teachers/dmcontrol")
 DAPG_POLICIES = Path("out/dapg")
+ROBOSUITE_PYTHON = Path(".venv/robosuite/bin/python")
 BOLDER_MISREADING_SCALE = 0.6
 
 Command = tuple[object, ...]  # a module to run, and its arguments
@@ -32,6 +35,12 @@ class Product(ABC):
     @property
     def name(self) -> str:
         return self.shipped.relative_to(MODELS).with_suffix("").as_posix()
+
+    @property
+    def python(self) -> Path:
+        """The one that runs its commands."""
+        in_robosuite = self.task in TASKS and TASKS[self.task].package == "robosuite"
+        return ROBOSUITE_PYTHON if in_robosuite else Path(sys.executable)
 
     def inputs(self) -> list[Path]:
         """The shipped files that it is made from."""
@@ -92,6 +101,7 @@ class Trained(Product):
     recipe: str = "fast"
     size: str = ""
     plain: bool = False
+    tuning_rounds: int = 0  # of the pen's teacher
 
     @property
     def shipped(self) -> Path:
@@ -118,6 +128,10 @@ class Trained(Product):
         if self.parent:
             options.append(f"--start-from={MODELS / self.parent}")
         options += [f"--set={key}={value}" for key, value in self.all_settings().items()]
+        if self.tuning_rounds:
+            tuned = out.with_name("tuned.npz")
+            tuning = ("movie_lab.teachers.tune_pen", *self.supplied(), tuned, f"--rounds={self.tuning_rounds}")
+            return [tuning, ("movie_ros", "train", *options, f"--teacher={tuned}")]
         return [("movie_ros", "train", *options, *(f"--teacher={file}" for file in self.supplied()))]
 
 

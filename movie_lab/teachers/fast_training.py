@@ -47,7 +47,8 @@ def train_from_teacher(
             recipe = overridden(FastRecipe(), {**RECIPES[task].settings, **settings}, "training setting")
             _require_relabelling_to_work(task, recipe)
             state_size = len(env.scene_state())
-            config = model_config(task, env.observation_spec, env.action_spec, recipe.frame_stack, state_size)
+            action = env.action_spec.model_copy(update={} if recipe.look_past_delay else {"delay_steps": 0})
+            config = model_config(task, env.observation_spec, action, recipe.frame_stack, state_size)
             pixels = config.observation.height_px * config.observation.width_px
             require_memory(recipe.frames * pixels * BYTES_PER_FILMED_PIXEL, f"frames={recipe.frames}")
             teacher = teacher_of(task, env, teacher_file)

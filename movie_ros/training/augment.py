@@ -1,9 +1,11 @@
-"""TD-MPC's augmentation."""
+"""TD-MPC's augmentation, and coloured light."""
 
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
+
+TINTED_SHARE = 0.6
 
 
 def randomly_shifted(stacks: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -24,6 +26,15 @@ def randomly_shifted(stacks: Tensor, dtype: torch.dtype = torch.float32) -> Tens
         padded = cv2.copyMakeBorder(cv2.merge(list(stack)), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
         crop[:] = padded[top : top + height, left : left + width]
     return as_stacks(torch.from_numpy(shifted).to(stacks.device), dtype)
+
+
+def tinted(images: Tensor, std: float) -> Tensor:
+    """(batch, ..., 3, height, width) in [0, 1]. Some keep their colours, so that the training view stays familiar."""
+    if not std:
+        return images
+    each = len(images), *[1] * (images.ndim - 4)
+    log_gains = std * torch.randn(*each, 3, 1, 1) * (torch.rand(*each, 1, 1, 1) < TINTED_SHARE)
+    return (images * log_gains.exp()).clamp_(0, 1)
 
 
 def as_stacks(merged: Tensor, dtype: torch.dtype) -> Tensor:

@@ -85,7 +85,7 @@ def usual_view(episodes: Sequence[Episode]) -> Frame:
 
 def _things_to_follow(episodes: Sequence[Episode], config: ModelConfig, recipe: EpisodesRecipe) -> list[Thing]:
     """The user is told at once, since a thing that is missed would make the whole training useless."""
-    usual = recipe.prepare and recipe.vigmo == "off"
+    usual = recipe.prepare and recipe.vigmo == "off" and not recipe.tint_std
     if not (recipe.tabletop and usual and on_a_table(config.observation, config.action)):
         return []
     if not (things := find_things(episodes)):

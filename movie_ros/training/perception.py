@@ -12,6 +12,7 @@ from movie_ros.model.folder import Model
 from movie_ros.model.homography import project
 from movie_ros.model.layers import device_of, mlp
 from movie_ros.model.localiser import PASSES, Localiser
+from movie_ros.training.augment import tinted
 from movie_ros.training.optimise import Progress, has_bfloat16, minimise
 from movie_ros.training.recipe import READER_WIDTH, PreparingRecipe, RecordedRecipe
 from movie_ros.training.reprojection import Footage, relit
@@ -84,6 +85,7 @@ def fit_reader(
 
     def loss() -> Tensor:
         index, images, marks, foregrounds = draw(BATCH // 2 if strong else BATCH)
+        images = tinted(images, recipe.tint_std)
         if strong:  # both views must give the frame's state, as in the paper both must lead to the same future
             images = torch.cat([images, strong(images, foregrounds)])
             index = index.repeat(2)
@@ -132,7 +134,7 @@ def fit_localiser(localiser: Localiser, footage: Footage, recipe: PreparingRecip
     def loss() -> Tensor:
         with torch.no_grad():
             seen, homographies, guess = draw(BATCH)
-            small_images = relit(seen).to(device)
+            small_images = tinted(relit(seen), recipe.tint_std).to(device)
             if strong:
                 small_images[::2] = strong(small_images[::2, None])[:, 0]
         points = work_area[torch.randint(len(work_area), (24,))].to(device)

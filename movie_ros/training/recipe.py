@@ -35,6 +35,7 @@ class PreparingRecipe(VigmoRecipe):
     vigmo: Literal["off", "full", "conv", "curl"] = "off"
     localiser_updates: OptionalSteps = 9000
     localiser_showings: int = Field(default=1, ge=1, le=1000)  # of each imagined view
+    tint_std: float = Field(default=0.0, ge=0, le=1)  # of the logarithm of each colour's gain, as under a coloured lamp
     camera_range: float = Field(default=1.0, gt=0, le=1.5)  # scales the imagined camera moves
 
 
@@ -65,11 +66,15 @@ class FastRecipe(RecordedRecipe):
     # Below 1 for a teacher that itself bears misreading: copying it through noise would weaken its use of speeds.
     misreading_scale: Scale = 1.0
     reward_scale: Scale = 1.0  # large values would swamp the losses of the other heads
+    # False for a teacher that itself bears the robot's delay, where the learned dynamics is too rough to see past it.
+    look_past_delay: bool = True
     planner_rounds: int = Field(default=2, ge=0, le=100)
     planner_episodes: Episodes = 120  # per round
     # How much of the pull to the policy head those episodes keep. A hand with none only flails.
     practice_prior: float = Field(default=0.0, ge=0, le=1)
     world_refit_updates: Steps = 7000  # per round
+    # Per round. Above 0, the planner's episodes are played from pixels, and the encoder learns from their frames too.
+    encoder_refit_updates: OptionalSteps = 0
     cloning_updates: OptionalSteps = 0  # of the policy head alone, after each fit of the world
     # Above 0, that cloning asks the teacher about states that are misread by this much. It must read just those.
     relabelling_std: float = Field(default=0.0, ge=0, le=1)

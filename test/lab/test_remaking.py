@@ -75,6 +75,13 @@ def test_a_missing_policy_of_dapgs_is_named_before_anything_is_trained(tmp_path,
     assert not making.WORK.exists()
 
 
+def test_a_missing_environment_for_robosuite_is_named_before_anything_is_trained(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ConfigError, match="scripts/setup_robosuite"):
+        remake(["xarm-reach", "robosuite-lift"])
+    assert not making.WORK.exists()
+
+
 def test_each_product_is_shipped_and_comes_after_what_it_is_made_from():
     earlier = []
     for product in PRODUCTS.values():

@@ -11,10 +11,12 @@ from movie_ros import ConfigError, load_model
 from movie_ros.cli.train import train
 from movie_ros.model.homography import warp
 from movie_ros.model.layers import mlp, pixel_centres, to_images
-from movie_ros.training import fast, preparing
+from movie_ros.training import fast, preparing, sight
+from movie_ros.training.augment import tinted
 from movie_ros.training.experience import collect
 from movie_ros.training.perception import StateReader
 from movie_ros.training.recipe import FastRecipe, model_config
+from movie_ros.training.stages import read_stage
 from movie_ros.training.views import ViewCache, augmented, film
 from movie_ros.training.world import StateModel
 from sim_bridge.shifts import parse_shift
@@ -23,6 +25,37 @@ from support import disk_that_fills_at, random_model, robot
 
 TINY = ["teacher_episodes=6", "planner_episodes=1", "frames=120", "test_episodes=1", "evaluation_episodes=1"]
 TINY += [f"{stage}_updates=4" for stage in ("world", "world_refit", "encoder", "localiser")]
+
+
+@pytest.mark.slow
+def test_the_encoder_learns_from_what_the_planner_sees_and_resumes_to_the_same_model(tmp_path, monkeypatch):
+    monkeypatch.setattr(preparing, "PROBE_UPDATES", 20)
+    settings = [*TINY, "planner_rounds=1", "encoder_refit_updates=4", "tint_std=0.3"]
+    filmed = []
+    monkeypatch.setattr(sight, "film", lambda env, shots, *rest: filmed.append(shots) or film(env, shots, *rest))
+    monkeypatch.setattr(fast, "_misreading_actors", None)
+    train("xarm-reach", tmp_path / "whole", overrides=settings)
+    with monkeypatch.context() as patch:
+        patch.setattr(preparing, "fit_localiser", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            train("xarm-reach", tmp_path / "broken", overrides=settings)
+    played = read_stage(tmp_path / "broken/unfinished/planner_episodes_1.safetensors")["snapshots"].flatten(0, 1)
+    shares = [(shots[:, None] == played).all(-1).any(-1).float().mean() for shots in filmed[:2]]
+    assert shares[0] == 0
+    assert shares[1] > 0.05  # one episode of seven
+    train("xarm-reach", tmp_path / "broken", overrides=settings)
+    assert load_model(tmp_path / "whole").config.sha256 == load_model(tmp_path / "broken").config.sha256
+
+
+@pytest.mark.parametrize("shape", [(2000, 3, 2, 2), (2000, 2, 3, 2, 2)])
+def test_a_tint_is_one_gain_for_each_colour_of_a_stack_and_some_have_none(shape):
+    grey = torch.full(shape, 0.1)
+    assert tinted(grey, 0.0) is grey
+    log_gains = (tinted(grey, 0.3) / grey).log().movedim(-3, 1).flatten(2)
+    assert (log_gains == log_gains[..., :1]).all()
+    changed = log_gains[(log_gains != 0).any(-1).any(-1), :, 0]
+    assert len(changed) / len(grey) == pytest.approx(0.6, abs=0.04)
+    assert torch.cov(changed.T) == pytest.approx(0.3**2 * torch.eye(3), abs=0.015)
 
 
 @pytest.mark.slow
