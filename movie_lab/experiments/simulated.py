@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,6 +42,17 @@ VIGMO_TRAINING = (
     "evaluate_every_steps=2500",
     "evaluation_episodes=2",
     "test_episodes=10",
+)
+ANY_LIGHT_TRAINING = (
+    "vigmo=full",
+    "tint_std=0.35",
+    "frames=20000",
+    "encoder_updates=30000",
+    "encoder_rate=1e-2",
+    "bfloat16=true",
+    "showings=4",
+    "localiser_updates=12000",
+    "localiser_showings=3",
 )
 SEARCH_ONLY = "live,warp_rate=0,encoder_rate=0"
 GRADIENTS_ONLY = "live,search=false"
@@ -148,11 +160,11 @@ def refitted_dynamics(experiment: Experiment) -> None:
 
 def rivals(experiment: Experiment) -> None:
     """Each batch is as large as `live`'s share of the time allows. `dm` has no STNs, and so four times as many."""
-    groups = ("dmcontrol", 2, 1000, ["cheetah-run"]), ("robots", 4, 0, ["xarm-hammer", "adroit-door"])
-    for subfolder, batch, seed, tasks in groups:
+    groups = ("dmcontrol", 2, ["cheetah-run"]), ("robots", 4, ["xarm-hammer", "adroit-door"])
+    for subfolder, batch, tasks in groups:
         batches = {"dm": 4 * batch, "idm": batch, "movie": batch}
         methods = [f"{method},updates_per_step=1,batch={size}" for method, size in batches.items()]
-        experiment.grid(subfolder, task=tasks, shift=FOUR_SHIFTS, method=methods, episodes=10, seed=seed)
+        experiment.grid(subfolder, task=tasks, shift=FOUR_SHIFTS, method=methods, episodes=10, seed=1000)
 
 
 def movie_ablations(experiment: Experiment) -> None:
@@ -164,8 +176,19 @@ def movie_ablations(experiment: Experiment) -> None:
     grid(shift=list(STAND_INS.values()), method=("none", TUNED_MOVIE, "live"))
 
 
+def _home_and_four(experiment: Experiment, tasks: Sequence[str]) -> None:
+    experiment.grid(task=tasks, shift="none", method="none", seed=1000)
+    experiment.grid(task=tasks, shift=FOUR_SHIFTS, seed=1000)
+
+
 def tasks(experiment: Experiment) -> None:
-    experiment.grid(task=OTHER_ROBOTS, shift=HOME_AND_FOUR, seed=0)
+    _home_and_four(experiment, (*PAIR, *OTHER_ROBOTS))
+
+
+def pen(experiment: Experiment) -> None:
+    """Its starts differ so much that 50 episodes give only a rough score."""
+    for subfolder, method in {"seeing": "none", "frozen": "none,eval.frozen_image=true"}.items():
+        experiment.grid(subfolder, task="adroit-pen", shift="none", method=method, episodes=300, seed=1000)
 
 
 def pick_place(experiment: Experiment) -> None:
@@ -175,9 +198,7 @@ def pick_place(experiment: Experiment) -> None:
 
 
 def dmcontrol(experiment: Experiment) -> None:
-    suite = [task for task in shipped_models() if domain_of(task) == "DMControl"]
-    experiment.grid(task=suite, shift="none", method="none", seed=1000)
-    experiment.grid(task=suite, shift=FOUR_SHIFTS, seed=1000)
+    _home_and_four(experiment, [task for task in shipped_models() if domain_of(task) == "DMControl"])
 
 
 def appearance(experiment: Experiment) -> None:
@@ -202,18 +223,18 @@ def vigmo_from_pixels(experiment: Experiment) -> None:
 
 def combined(experiment: Experiment) -> None:
     both = ("none", "novel+light_color_hard", "moving+light_color_hard")
-    cells = {"task": "xarm-push", "shift": both, "method": ("none", "live"), "seed": 0}
+    cells = {"task": "xarm-push", "shift": both, "method": ("none", "live"), "seed": 1000}
     experiment.grid("off", **cells)
-    settings = ["vigmo=full", "frames=20000", "encoder_updates=10000", "encoder_rate=1e-2"]
-    settings += ["showings=3", "bfloat16=true", "localiser_updates=1000"]
-    model = experiment.train("full", task="xarm-push", start_from="models/xarm-push", set=settings)
+    model = experiment.train("full", task="xarm-push", set=ANY_LIGHT_TRAINING)
     experiment.grid("full", model=f"xarm-push={model}", **cells)
 
 
 def robosuite(experiment: Experiment) -> None:
     subprocess.run(["scripts/setup_robosuite"], check=True)
     experiment = replace(experiment, python=".venv/robosuite/bin/python")
-    experiment.grid(task=("robosuite-door", "robosuite-lift"), shift=list(LEVELS), method="none", episodes=10, seed=0)
+    cells = {"task": ("robosuite-door", "robosuite-lift"), "method": "none", "seed": 1000}
+    experiment.grid(shift="none", **cells)
+    experiment.grid(shift=list(LEVELS), episodes=10, **cells)
 
 
 def recipes(experiment: Experiment) -> None:
@@ -298,6 +319,7 @@ SETS = (
     rivals,
     movie_ablations,
     tasks,
+    pen,
     pick_place,
     dmcontrol,
     appearance,

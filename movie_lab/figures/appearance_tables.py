@@ -92,9 +92,10 @@ def robosuite_table() -> str:
         )
         means = mean_of_all(map(score_of, levels)), ever
         quoted = (VIGMO[task, "appearance", method] for method in ("tdmpc2", "vigmo"))
-        rows.append([f"`{task}`", *map(with_interval, levels), *map(text, [*means, *quoted])])
-    header = ["Success, % (95% interval)", *LEVELS, "Mean", "At any step", "Paper: TD-MPC2", "Paper: ViGMO"]
-    return markdown_table(header, rows)
+        home = groups.get((task, "none", "none"))
+        rows.append([f"`{task}`", *map(with_interval, [home, *levels]), *map(text, [*means, *quoted])])
+    header = ["Success, % (95% interval)", "Training view", *LEVELS, "Mean of the levels", "At any step"]
+    return markdown_table([*header, "Paper: TD-MPC2", "Paper: ViGMO"], rows)
 
 
 def combined_table() -> str:

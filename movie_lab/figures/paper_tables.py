@@ -22,7 +22,7 @@ RIVAL_EPISODES = 10
 
 @cache
 def cells() -> dict[Key, Group]:
-    return load("shifts", "tasks", "dmcontrol")
+    return load("tasks", "dmcontrol")
 
 
 def text(figure: float | None) -> str:
@@ -113,6 +113,11 @@ def cells_table() -> str:
             kept += f"<br>*{papers_retention([task], 'movie'):.0f}*"
         rows.append([f"`{task}`", home, *(cell(task, shift) for shift in FOUR_SHIFTS), kept])
     return markdown_table(["", "Training view (95% interval)", *FOUR_SHIFTS, "Retention of `live`, %"], rows)
+
+
+def pen_table() -> str:
+    cells = (with_interval(load(f"pen/{name}")["adroit-pen", "none", "none"]) for name in ("seeing", "frozen"))
+    return markdown_table(["Success, % (95% interval)", "Planner", "Image frozen"], [["`adroit-pen`", *cells]])
 
 
 def suite_models_table() -> str:

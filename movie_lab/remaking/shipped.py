@@ -1,4 +1,4 @@
-"""The recipes of the shipped models that have one. Each comes after those that it is made from."""
+"""The recipes of the shipped models and teachers. Each comes after those that it is made from."""
 
 from movie_lab.remaking.products import Clone, FromEpisodes, Product, Teacher, Trained
 from sim_bridge.tasks import TASKS
@@ -74,6 +74,9 @@ _PRODUCTS: tuple[Product, ...] = (
     FromEpisodes("xarm-pick-place", episodes=200),
     Trained("adroit-door", HAND_AFTER_PUSH, parent="xarm-push"),
     Trained("adroit-hammer", HAMMER_AFTER_DOOR, parent="adroit-door"),
+    Trained("adroit-pen", parent="adroit-door", tuning_rounds=900, with_reference=False),
+    Trained("robosuite-door", parent="xarm-push", with_reference=False),
+    Trained("robosuite-lift", parent="xarm-push", with_reference=False),
     Trained("xarm-reach", {"prepare": False}, plain=True),
     Trained("xarm-push", {"prepare": False}, plain=True),
     Trained("finger-spin", SPIN_FROM_PIXELS, recipe="tdmpc", size="medium", plain=True),

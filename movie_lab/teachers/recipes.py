@@ -89,28 +89,61 @@ CUP = SUITE | {
     "localiser_updates": 10000,
     "camera_range": 0.7,
 }
-# Refitting on the planner's episodes cuts the pen's score to a third.
-PEN = HAND | {"action_noise": 0.2, "reward_scale": 0.1, "teacher_episodes": 1200, "planner_rounds": 0}
-# The controller costs 14 ms a step, so episodes are few and end soon after the teacher is done.
+PEN = HAND | {
+    "action_noise": 0.1,
+    "reward_scale": 0.1,
+    "look_past_delay": False,
+    "teacher_episodes": 1500,
+    "camera_range": 0.45,
+    "frames": 20000,
+    "encoder_updates": 20000,
+    "encoder_refit_updates": 16000,
+    "encoder_rate": 1e-2,
+    "bfloat16": True,
+    "showings": 4,
+    "localiser_updates": 4000,
+    "localiser_showings": 4,
+    "world_updates": 3000,
+    "planner_rounds": 1,
+    "planner_episodes": 500,
+    "world_refit_updates": 5000,
+    "cloning_updates": 12000,
+    "evaluation_episodes": 30,
+}
+# The controller costs 14 ms a step, so episodes are few. They go on past the teacher's success, to teach holding.
 PANDA = {
     "vigmo": "full",
-    "action_noise": 0.3,
+    "action_noise": 0.35,
     "camera_range": 0.4,
-    "teacher_episodes": 200,
-    "planner_rounds": 1,
-    "planner_episodes": 80,
+    "teacher_episodes": 140,
+    "planner_rounds": 3,
+    "planner_episodes": 60,
     "practice_prior": 1,
-    "frames": 6000,
-    "encoder_updates": 6000,
+    "frames": 5000,
+    "encoder_updates": 4000,
+    "encoder_refit_updates": 4000,
     "encoder_rate": 1e-2,
     "bfloat16": True,
     "showings": 4,
     "localiser_updates": 1000,
     "world_updates": 2000,
-    "world_refit_updates": 2000,
+    "world_refit_updates": 1500,
     "cloning_updates": 4000,
-    "evaluation_episodes": 2,
+    "evaluation_episodes": 1,
     "test_episodes": 10,
+}
+# The door's camera sees no table, and the door only from its edge.
+DOOR = PANDA | {
+    "planar": True,
+    "episode_steps": 64,
+    "action_noise": 0.2,
+    "encoder_updates": 8000,
+    "encoder_refit_updates": 8000,
+    "planner_rounds": 2,
+    "planner_episodes": 80,
+    "world_updates": 3000,
+    "world_refit_updates": 2500,
+    "cloning_updates": 8000,
 }
 
 
@@ -145,9 +178,8 @@ RECIPES = {
     "walker-run": TaskRecipe(LEARNED, RUN),
     "walker-stand": TaskRecipe(LEARNED, WALK),
     "walker-walk": TaskRecipe(LEARNED, WALK),
-    # The door's camera sees no table, and the door only from its edge.
-    "robosuite-door": TaskRecipe("movie_lab.teachers.panda:door", PANDA | {"planar": True, "episode_steps": 50}),
-    "robosuite-lift": TaskRecipe("movie_lab.teachers.panda:lift", PANDA | {"episode_steps": 30}),
+    "robosuite-door": TaskRecipe("movie_lab.teachers.panda:door", DOOR),
+    "robosuite-lift": TaskRecipe("movie_lab.teachers.panda:lift", PANDA | {"episode_steps": 45}),
     **{task: TaskRecipe(METAWORLD) for task, entry in TASKS.items() if entry.package == "metaworld"},
 }
 

@@ -33,19 +33,38 @@ EPISODES = 80  # in a round
 EPOCHS = 5
 BATCH = 500
 DISCOUNT = 0.97
-TRACE_DECAY = 0.92
-ACTION_STD = 0.3
+TRACE_DECAY = 0.9
+ACTION_STD_RANGE = (0.3, 0.15)  # in the first round, and the last
+ACTOR_RATE = 4e-4  # falls to zero in the second half
+WIDTH = 192
+SUCCESS_REWARD = 2.0
 REWARD_SCALE = 0.1  # keeps the critic's outputs near 1
 
 
+def _widened(layers: dict[str, Tensor]) -> dict[str, Tensor]:
+    """It acts as before: nothing that it had reads the new units yet."""
+    inputs = layers["w0"].shape[1]
+    added0, added1 = (WIDTH - len(layers[name]) for name in ("b0", "b1"))
+    pad = nn.functional.pad
+    return {
+        "w0": torch.cat([layers["w0"], torch.randn(added0, inputs) / inputs**0.5]),
+        "b0": pad(layers["b0"], (0, added0)),
+        "w1": torch.cat([pad(layers["w1"], (0, added0)), torch.randn(added1, WIDTH) / WIDTH**0.5]),
+        "b1": pad(layers["b1"], (0, added1)),
+        "w2": pad(layers["w2"], (0, added1)),
+        "b2": layers["b2"],
+    }
+
+
 class Actor(nn.Module):
-    """DAPG's network, blind to the pen's velocity."""
+    """DAPG's network, made wider, and blind to the pen's velocity."""
 
     def __init__(self, arrays: Mapping[str, Vector]) -> None:
         super().__init__()
         tensors = {name: torch.tensor(arrays[name], dtype=torch.float32) for name in NAMES}
         self.scaling = {name: tensors.pop(name) for name in NAMES if "_" in name}
-        self.layers = nn.ParameterDict(tensors)
+        self.layers = nn.ParameterDict(_widened(tensors))
+        self.action_std = ACTION_STD_RANGE[0]
         self.visible = torch.ones(len(arrays["in_shift"]))
         self.visible[VELOCITY] = 0
 
@@ -62,7 +81,7 @@ class Actor(nn.Module):
 
     def log_density(self, states: Tensor, actions: Tensor) -> Tensor:
         """(..., state size) and (..., action size) to (...)."""
-        return ppo.gaussian_log_density(actions, self(states), ACTION_STD)
+        return ppo.gaussian_log_density(actions, self(states), self.action_std)
 
     def save(self, path: Path) -> None:
         tensors = {**self.scaling, **self.layers, "w0": self.layers["w0"] * self.visible}
@@ -82,29 +101,33 @@ def _play(env: TeachingEnvironment, actor: Actor, seed: int) -> list[Tensor]:
         misread = state.copy()
         misread[PLACE] += np.tile(PLACE_ERROR_M * error[:3], 2)
         misread[DIRECTION] += np.tile(DIRECTION_ERROR * error[3:], 2)
-        action = actor(torch.from_numpy(misread)).numpy() + ACTION_STD * rng.standard_normal(env.action_spec.size)
+        noise = actor.action_std * rng.standard_normal(env.action_spec.size)
+        action = actor(torch.from_numpy(misread)).numpy() + noise
         decisions.append((state, misread, action))
         return np.asarray(action, np.float32)
 
     results = list(play_episode(env, seed, act, DELAY_RANGE_STEPS))
     successes = np.array([result.success for result in results], np.float32)
-    rewards = np.array([result.reward for result in results]) + successes
+    rewards = np.array([result.reward for result in results]) + SUCCESS_REWARD * successes
     columns = *zip(*decisions, strict=True), rewards, successes
     return [torch.from_numpy(np.array(column, np.float32)) for column in columns]
 
 
-def tune(source: Path, out: Path, rounds: int = 200) -> None:
+def tune(source: Path, out: Path, rounds: int = 900) -> None:
     """`source` is DAPG's policy. `out` is rewritten after each round."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
     env = teaching(TASK, make_env(TASK))
     actor = Actor(read_arrays(source, NAMES))
     critic = mlp(len(actor.visible) + 1, 256, 128, 1)
-    optimiser = torch.optim.Adam(actor.parameters(), 3e-4)
+    optimiser = torch.optim.Adam(actor.parameters(), ACTOR_RATE)
     optimiser.add_param_group({"params": list(critic.parameters()), "lr": 1e-3})
     time_of_step = torch.linspace(-1, 1, env.episode_steps).expand(EPISODES, -1)[..., None]
 
     for number in range(rounds):
+        done = number / rounds
+        actor.action_std = float(np.interp(done, (0, 1), ACTION_STD_RANGE))
+        optimiser.param_groups[0]["lr"] = ACTOR_RATE * min(1, 2 * (1 - done))
         episodes = [_play(env, actor, episode_seed(1000 + number, one, training=True)) for one in range(EPISODES)]
         states, misread, actions, rewards, successes = map(torch.stack, zip(*episodes, strict=True))
         with torch.no_grad():
@@ -117,7 +140,9 @@ def tune(source: Path, out: Path, rounds: int = 200) -> None:
         ppo.improve(steps, actor.log_density, critic, optimiser, EPOCHS, BATCH)
         actor.save(out)
         at_any_step = successes.amax(1).mean()
-        print(f"round {number + 1}: {at_any_step:.0%} at any step, {successes[:, -1].mean():.0%} at the last")
+        print(
+            f"round {number + 1}: {at_any_step:.0%} at any step, {successes[:, -1].mean():.0%} at the last", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -82,6 +82,12 @@ def test_a_missing_environment_for_robosuite_is_named_before_anything_is_trained
     assert not making.WORK.exists()
 
 
+def test_each_shipped_model_and_teacher_has_a_recipe():
+    patterns = "models/*-*", "models/plain/*", "models/clones/*.onnx", "movie_lab/teachers/dmcontrol/*.npz"
+    shipped = {path.relative_to(ROOT) for pattern in patterns for path in ROOT.glob(pattern)}
+    assert shipped == {product.shipped for product in PRODUCTS.values()}
+
+
 def test_each_product_is_shipped_and_comes_after_what_it_is_made_from():
     earlier = []
     for product in PRODUCTS.values():

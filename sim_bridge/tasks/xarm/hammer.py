@@ -81,8 +81,3 @@ class Hammer(XArmCell):
         height = 3 * (self.tool_m[2:] - DRIVEN_TOOL_HEIGHT_M)
         offsets_m = np.concatenate([tool, height, board, 3 * self._to_nail_m(), 3 * self.proud_m])
         return np.asarray(offsets_m / SPAN_M, np.float32)
-
-    def _marks_m(self) -> Coordinates:
-        """On the bench, where a warp keeps them in place: under the face, the proud nail and the board."""
-        face_m = (self.tool_m + FACE_FROM_TOOL_M)[:2]
-        return np.pad([face_m, face_m + self._to_nail_m(), self.goal_m], ((0, 0), (0, 1)))
