@@ -31,10 +31,10 @@ def short_hash(folder):
     return load_model(folder).base_hash()[:SHORT_HASH_DIGITS]
 
 
-def hash_as_parent(task):
+def hash_as_parent(task, child):
     """The door's weights began the hammer when its description still had the forearm's control values as its limits."""
     model = load_model(ROOT / MODELS / task)
-    if task == "adroit-door":
+    if child == "adroit-hammer":
         action = model.config.action
         controls = {"ARTz": (-0.3, 0.5), "ARRx": (-0.75, 0.75), "ARRy": (-0.75, 0.75), "ARRz": (-1.0, 2.0)}
         axes = [
@@ -55,7 +55,7 @@ def test_a_shipped_model_records_its_recipe_and_its_shipped_parent(name):
     else:
         recipe = online_recipe(product.recipe, product.size, 1000, product.settings)
     recorded = type(recipe)(**{key: value for key, value in training.items() if key in type(recipe).model_fields})
-    parent = product.parent and f"{product.parent} {hash_as_parent(product.parent)}"
+    parent = product.parent and f"{product.parent} {hash_as_parent(product.parent, name)}"
     assert recorded == recipe
     assert (training["recipe"], training["seed"], training.get("started_from", "")) == (product.recipe, 0, parent)
 
