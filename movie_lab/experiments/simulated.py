@@ -233,8 +233,8 @@ def robosuite(experiment: Experiment) -> None:
     subprocess.run(["scripts/setup_robosuite"], check=True)
     experiment = replace(experiment, python=".venv/robosuite/bin/python")
     cells = {"task": ("robosuite-door", "robosuite-lift"), "method": "none", "seed": 1000}
-    experiment.grid(shift="none", **cells)
-    experiment.grid(shift=list(LEVELS), episodes=10, **cells)
+    experiment.grid("", shift="none", **cells)
+    experiment.grid("", shift=list(LEVELS), episodes=10, **cells)
 
 
 def recipes(experiment: Experiment) -> None:
