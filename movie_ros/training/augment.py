@@ -1,5 +1,7 @@
 """TD-MPC's augmentation, and coloured light."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import torch
@@ -18,14 +20,28 @@ def randomly_shifted(stacks: Tensor, dtype: torch.dtype = torch.float32) -> Tens
         (batch, stack, 3, height, width) in [0, 1]. In memory a pixel's channels of the whole stack lie together, as the
         encoder's first convolution wants them: torch takes longer to reorder them than to convolve them.
     """
+    pad = min(stacks.shape[2:4]) // 21
+    corners = torch.randint(2 * pad + 1, (len(stacks), 2), device=stacks.device)
+    crop = _cropped_in_turn if stacks.is_cpu else _cropped_at_once
+    return as_stacks(crop(stacks, pad, corners), dtype)
+
+
+def _cropped_in_turn(stacks: Tensor, pad: int, corners: Tensor) -> Tensor:
     count, size, height, width, _ = stacks.shape
-    pad = min(height, width) // 21
-    corners = torch.randint(2 * pad + 1, (count, 2)).tolist()
     shifted = np.empty((count, height, width, 3 * size), np.uint8)
-    for stack, crop, (top, left) in zip(stacks.cpu().numpy(), shifted, corners, strict=True):
+    for stack, crop, (top, left) in zip(stacks.numpy(), shifted, corners.tolist(), strict=True):
         padded = cv2.copyMakeBorder(cv2.merge(list(stack)), pad, pad, pad, pad, cv2.BORDER_REPLICATE)
         crop[:] = padded[top : top + height, left : left + width]
-    return as_stacks(torch.from_numpy(shifted).to(stacks.device), dtype)
+    return torch.from_numpy(shifted)
+
+
+def _cropped_at_once(stacks: Tensor, pad: int, corners: Tensor) -> Tensor:
+    """The same, and without leaving the GPU."""
+    count, _, height, width, _ = stacks.shape
+    counted = partial(torch.arange, device=stacks.device)
+    rows = (corners[:, :1] - pad + counted(height)).clamp(0, height - 1)
+    columns = (corners[:, 1:] - pad + counted(width)).clamp(0, width - 1)
+    return stacks.movedim(1, 3)[counted(count)[:, None, None], rows[:, :, None], columns[:, None]].flatten(3)
 
 
 def tinted(images: Tensor, std: float) -> Tensor:

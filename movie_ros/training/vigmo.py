@@ -45,20 +45,29 @@ class StrongAugmentation:
 
     def __init__(self, recipe: VigmoRecipe) -> None:
         self._overlays = None if recipe.vigmo == "conv" else _overlays_of(recipe.overlay_folder)
+        self._on_gpu: Tensor | None = None
 
     def __call__(self, stacks: Tensor, foregrounds: Tensor | None = None) -> Tensor:
         """Given `foregrounds`, some overlays replace the background: a blend never shows one at full contrast."""
         if self._overlays is None:
             return _randomly_convolved(stacks)
-        count, size, _, height, width = stacks.shape
-        drawn = (self._overlays[index] for index in torch.randint(len(self._overlays), (count,)).tolist())
-        # One copy for each frame: torch blends ten times slower where it must broadcast over interleaved channels.
-        merged = np.stack([cv2.merge([cv2.resize(picture, (width, height))] * size) for picture in drawn])
-        overlays = as_stacks(torch.from_numpy(merged).to(stacks.device), stacks.dtype)
+        overlays = as_stacks(self._drawn(self._overlays, stacks), stacks.dtype)
         if foregrounds is None:
             return stacks.lerp(overlays, 0.5)
         replaces = (torch.rand(len(stacks), 1, 1, 1, 1) < REPLACED_SHARE) & (foregrounds.amin((1, 2, 3, 4), True) < 0.5)
         return stacks.lerp(overlays, torch.where(replaces, 1 - foregrounds, 0.5))
+
+    def _drawn(self, pictures: list[Frame], stacks: Tensor) -> Tensor:
+        count, size, _, height, width = stacks.shape
+        chosen = torch.randint(len(pictures), (count,), device=stacks.device)
+        if stacks.is_cpu:
+            resized = (cv2.resize(pictures[index], (width, height)) for index in chosen.tolist())
+            # One copy for each frame: torch blends ten times slower where it must broadcast over interleaved channels.
+            return torch.from_numpy(np.stack([cv2.merge([picture] * size) for picture in resized]))
+        if self._on_gpu is None:
+            every = np.stack([cv2.resize(picture, (width, height)) for picture in pictures])
+            self._on_gpu = torch.from_numpy(every).to(stacks.device)
+        return self._on_gpu[chosen]
 
 
 def _overlays_of(folder: str) -> list[Frame]:

@@ -120,15 +120,16 @@ def test_a_method_learns_and_resumes_on_another_device(method, steps, gpu, reach
     assert learner.take_packet()
 
 
-@pytest.mark.parametrize("kind", ["modem", "vigmo"])
-def test_a_published_recipe_trains_and_plans_on_another_device(kind, gpu, tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "own"), [("modem", {"thin_targets": "true"}), ("vigmo", {"vigmo": "conv"}), ("vigmo", {"vigmo": "full"})]
+)
+def test_a_published_recipe_trains_and_plans_on_another_device(kind, own, gpu, tmp_path):
     tiny = {"steps": "4", "seed_steps": "4", "batch": "2", "evaluation_episodes": "1", "cloning_passes": "1"}
     with closing(make_env("xarm-reach")) as env:
         config = online_config(kind, "reduced", "xarm-reach", env)
         config = config.model_copy(update={"planner": config.planner.model_copy(update={"iterations": 1})})
         env.observation_spec, env.episode_steps = config.observation, 4
         shown = [record(env, lambda *_: np.ones(2, np.float32), 0)] if kind == "modem" else []
-        own = {"vigmo": "conv"} if kind == "vigmo" else {"thin_targets": "true"}
         recipe = online_recipe(kind, "reduced", 4, tiny | own)
         model = Trainer(env, config, recipe, Stages(tmp_path, 0, {}, lambda *_: None, GPU), shown).train()
     last_layer = list(model.world.reward_head.parameters())[-2]

@@ -1,4 +1,6 @@
+import copy
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,12 +11,18 @@ from hypothesis import strategies as st
 from movie_ros import load_model
 from movie_ros.cli.collect import collect
 from movie_ros.cli.train import train
+from movie_ros.core.errors import ConfigError
 from movie_ros.model.layers import to_images
+from movie_ros.model.tensors import tensors_of
+from movie_ros.planning.backends import resolve_device
 from movie_ros.recording.episodes import Episode, record
+from movie_ros.runtimes.recorded_graph import disagreement
+from movie_ros.training import augment
 from movie_ros.training.acting import random_policy, rhythmic_policy
 from movie_ros.training.augment import randomly_shifted
 from movie_ros.training.online import tdmpc, trainer
 from movie_ros.training.online.recipe import online_config, online_recipe
+from movie_ros.training.online.recorded_update import RecordedUpdate
 from movie_ros.training.online.replay import ReplayBuffer, Slices
 from movie_ros.training.online.tdmpc import TdMpcAgent, target_shares
 from movie_ros.training.online.tdmpc2 import TdMpc2Agent, two_hot
@@ -166,11 +174,11 @@ def test_for_a_rare_reward_a_saturated_policy_comes_back(rare_reward):
     assert (last_bias < 19.99).tolist() == [rare_reward] * 2
 
 
-def one_random_episode():
+def one_random_episode(kind="tdmpc", device="cpu"):
     with closing(make_env("xarm-reach")) as env:
-        config = online_config("tdmpc", "reduced", "xarm-reach", env)
+        config = online_config(kind, "reduced", "xarm-reach", env)
         env.observation_spec, env.episode_steps = config.observation, 12
-        replay = ReplayBuffer(config.planner.horizon, 1, 99, "cpu")
+        replay = ReplayBuffer(config.planner.horizon, 1, 99, device)
         replay.add(record(env, random_policy(2, np.random.default_rng(0)), 0))
     return config, replay
 
@@ -211,6 +219,44 @@ def test_the_encoder_learns_at_its_own_rate():
     assert first_steps == pytest.approx([1e-5, 1e-3], rel=0.02)  # Adam's first step is its rate
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_recorded_update_learns_what_the_eager_one_does(device, monkeypatch):
+    """On the CPU a trace stands in, which cannot hold OpenCV's shifts."""
+    if resolve_device(device) == "cpu":
+        monkeypatch.setattr("movie_ros.training.online.agent.randomly_shifted", lambda stacks, _: to_images(stacks))
+    config, replay = one_random_episode("tdmpc2", device)
+    recipe = online_recipe("tdmpc2" if device == "cpu" else "vigmo", "reduced", 12)
+    eager, recorded = (trainer._agent_on(device, config, recipe) for _ in range(2))
+    recorded.load_state_dict(eager.state_dict())
+    first = copy.deepcopy(tensors_of(eager.online))
+    update = RecordedUpdate(recorded, device)
+    expected, found = [], []
+    for seed, share in enumerate([0, 1, 0.5, 0.1, 1]):  # recording draws numbers too, so the first changes no weight
+        slices, _ = replay.sample(4)
+        for agent, learn, losses in ((eager, eager.update, expected), (recorded, update, found)):
+            agent.scale_rates(share)
+            torch.manual_seed(seed)
+            losses.append(learn(slices)[0])
+            if not share:
+                for optimiser in agent.optimisers.values():
+                    for state in optimiser.state.values():
+                        assert state["step"] == 1
+                        state["exp_avg"].zero_()
+                        state["exp_avg_sq"].zero_()
+    assert found[0] == {}
+    assert found[2:] == [pytest.approx(losses, rel=0.01, abs=1e-6) for losses in expected[1:-1]]
+    moves = [[tensor - first[name] for name, tensor in tensors_of(agent.online).items()] for agent in (recorded, eager)]
+    assert disagreement(*moves) < 0.02
+    assert recorded.updates == 5
+
+
+def test_training_that_diverges_says_so():
+    config, replay = one_random_episode()
+    slices, _ = replay.sample(4)
+    with pytest.raises(ConfigError, match="diverged at update 1"):
+        TdMpcAgent(config, 1e-3).update(replace(slices, rewards=slices.rewards * torch.nan))
+
+
 @pytest.mark.parametrize("recipe", ["modem", "tdmpc2", "vigmo"])
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_model(recipe, tmp_path, monkeypatch):
@@ -245,3 +291,10 @@ def test_shifted_stacks_in_bfloat16_are_the_float_ones_rounded():
         shifted[dtype] = randomly_shifted(stacks, dtype)
     assert len(shifted[torch.float32].unique()) == 256
     assert torch.equal(shifted[torch.bfloat16], shifted[torch.float32].bfloat16())
+
+
+@given(st.integers(1, 3), st.integers(21, 50), st.integers(21, 50))
+def test_a_gpus_shifts_are_the_cpus(size, height, width):
+    stacks = torch.randint(256, (9, size, height, width, 3), dtype=torch.uint8)
+    corners = torch.randint(5, (9, 2))
+    assert torch.equal(augment._cropped_at_once(stacks, 2, corners), augment._cropped_in_turn(stacks, 2, corners))

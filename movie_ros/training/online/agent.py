@@ -2,6 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -61,6 +62,7 @@ def latents_of(stacks: Tensor, states: Tensor, *networks: Networks) -> list[Tens
 
 class Agent(nn.Module, ABC):
     updates: Tensor
+    finite: Tensor  # whether every gradient so far was
     decay: Tensor  # (horizon + 1, 1)
     max_gradient_norm: float
     encoder_rate_scale = 1.0
@@ -77,6 +79,7 @@ class Agent(nn.Module, ABC):
             nn.init.zeros_(list(head.parameters())[-2])  # the last layer's weights
         self.target = copy.deepcopy(self.online).requires_grad_(False)
         self.register_buffer("updates", torch.zeros(()))
+        self.register_buffer("finite", torch.tensor(data=True), persistent=False)
         self.register_buffer("decay", STEP_DECAY ** torch.arange(config.planner.horizon + 1.0)[:, None])
         heads = [one for name, one in self.model.world.named_parameters() if not name.startswith("policy_head")]
         encoder: dict[str, Any] = {"params": self.model.encoder.parameters(), "lr": rate * self.encoder_rate_scale}
@@ -99,9 +102,12 @@ class Agent(nn.Module, ABC):
 
     def scale_rates(self, share: float) -> None:
         """To that share of what they were at first."""
-        for optimiser in self.optimisers.values():
-            for group in optimiser.param_groups:
-                group["lr"] = share * group.setdefault("initial_lr", group["lr"])
+        for group in self.groups():
+            group["lr"] = share * group.setdefault("initial_lr", group["lr"])
+
+    def groups(self) -> list[dict[str, Any]]:
+        """Of parameters, each with its own rate."""
+        return [group for optimiser in self.optimisers.values() for group in optimiser.param_groups]
 
     def saved(self) -> dict[str, Tensor]:
         """Its weights and its optimisers' moments, for `restore`."""
@@ -120,15 +126,20 @@ class Agent(nn.Module, ABC):
         for name, optimiser in self.optimisers.items():
             optimiser.load_state_dict(optimiser.state_dict() | {"state": states[name]})
 
-    def _descend(self, optimiser: torch.optim.Optimizer, loss: Tensor) -> float:
+    def read(self, losses: Mapping[str, Tensor]) -> dict[str, float]:
+        """It waits for the device, which nothing else in an update need do."""
+        if not self.finite:
+            raise ConfigError(f"Training diverged at update {self.updates:.0f}. Try a lower rate or smaller rewards.")
+        return dict(zip(losses, torch.stack(list(losses.values())).tolist(), strict=True))
+
+    def _descend(self, optimiser: torch.optim.Optimizer, loss: Tensor) -> Tensor:
         """Changes only that optimiser's parameters."""
         parameters = [one for group in optimiser.param_groups for one in group["params"]]
         optimiser.zero_grad()
         torch.autograd.backward(loss, inputs=parameters)
-        if not nn.utils.clip_grad_norm_(parameters, self.max_gradient_norm, foreach=True).isfinite():
-            raise ConfigError(f"Training diverged at update {self.updates:.0f}. Try a lower rate or smaller rewards.")
+        self.finite &= nn.utils.clip_grad_norm_(parameters, self.max_gradient_norm, foreach=True).isfinite()
         optimiser.step()
-        return loss.item()
+        return loss.detach()
 
     @torch.no_grad()
     def _follow(self) -> None:

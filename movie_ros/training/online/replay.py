@@ -58,16 +58,25 @@ class ReplayBuffer:
         weights = chances[index] ** -CORRECTION_POWER
         owners = np.searchsorted(self._first_slices, index.numpy(), side="right") - 1
         rows = map(self._slice, owners, index.numpy() - self._first_slices[owners])
-        columns = [torch.from_numpy(np.stack(column, 1)) for column in zip(*rows, strict=True)]
-        return Slices(*(column.to(self._device) for column in (*columns, weights / weights.max()))), index
+        clips, places, *others = zip(*rows, strict=True)
+        # Stacks overlap, so each frame goes to the device once and they are made there.
+        starts = np.cumsum([0, *map(len, clips[:-1])])
+        arrays = np.concatenate(clips), np.stack(places, 1) + starts[:, None], *(np.stack(one, 1) for one in others)
+        tensors = *map(torch.from_numpy, arrays), weights / weights.max()
+        frames, of_stacks, *columns = (tensor.to(self._device) for tensor in tensors)
+        stacks = frames.index_select(0, of_stacks.flatten()).unflatten(0, of_stacks.shape)
+        return Slices(stacks, *columns), index
 
     def _slice(self, owner: int, first: int) -> tuple[np.typing.NDArray[np.generic], ...]:
+        """Its frames, the places of each stack's among them, and then the other fields of `Slices`."""
         episode = self.episodes[owner]
         times = first + np.arange(self._horizon + 1)
         last = len(episode.actions)
-        seen = times.clip(max=last)
-        acted = times[:-1].clip(max=last - 1)
-        stacks = episode.images[(seen[:, None] + np.arange(1 - self._frame_stack, 1)).clip(0)]
+        seen = np.minimum(times, last)
+        acted = np.minimum(times[:-1], last - 1)
+        stacked = np.maximum(seen[:, None] + np.arange(1 - self._frame_stack, 1), 0)
+        oldest = stacked[0, 0]
+        clip = episode.images[oldest : seen[-1] + 1]
         rewards = episode.marked_rewards()[acted] * (times[:-1] < last)
         continues = ((times[1:] < last) | (not episode.terminal)).astype(np.float32)
-        return stacks, episode.robot_states[seen], episode.actions[acted], rewards, continues
+        return clip, stacked - oldest, episode.robot_states[seen], episode.actions[acted], rewards, continues

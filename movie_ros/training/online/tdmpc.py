@@ -61,15 +61,15 @@ class TdMpcAgent(Agent):
         self._descend(self.optimisers["model"], (slices.weights * total).mean() / len(decay))
 
         latents = latents.detach()
-        losses = {name: error.mean().item() for name, error in errors.items()}
+        losses = {name: error.detach().mean() for name, error in errors.items()}
         losses["policy"] = self._descend(self.optimisers["policy"], self._policy_loss(latents))
-        losses["latent_spread"] = latents[0].std(0).mean().item()
+        losses["latent_spread"] = latents[0].std(0).mean()
         self.updates += 1
         if self.updates % 2 == 0:
             self._follow()
         counted = decay * taken
         priorities = (counted * surprises.detach().abs().sum(0)).sum(0) * decay.sum() / counted.sum(0)
-        return losses, priorities.clamp(max=MAX_LOSS).cpu() + 1e-6
+        return self.read(losses), priorities.clamp(max=MAX_LOSS).cpu() + 1e-6
 
     def _policy_loss(self, latents: Tensor) -> Tensor:
         drives = self.model.world.policy_head(latents)
@@ -94,7 +94,7 @@ class TdMpcAgent(Agent):
         latents = self.online(slices.stacks[:1], slices.states[:1])
         actions = slices.actions[:1]
         misses = self.model.world.policy(latents, torch.zeros_like(actions), 0.0) - actions
-        return self._descend(optimiser, misses.square().mean())
+        return self.read({"loss": self._descend(optimiser, misses.square().mean())})["loss"]
 
     @staticmethod
     def _initialise(layer: nn.Module) -> None:

@@ -27,7 +27,7 @@ def two_hot(values: Tensor, bins: Tensor) -> Tensor:
 
 
 def _two_of(values: Tensor) -> Tensor:
-    return values[torch.randperm(len(values))[:2]]
+    return values[torch.randperm(len(values), device=values.device)[:2]]
 
 
 def _drop_while_training(layer: nn.Module, inputs: object, output: Tensor) -> Tensor:
@@ -39,10 +39,12 @@ class TdMpc2Agent(Agent):
     encoder_rate_scale = 0.3
     policy_epsilon = 1e-5
     value_scale: Tensor
+    scale_quantiles: Tensor
 
     def __init__(self, config: ModelConfig, rate: float) -> None:
         super().__init__(config, rate)
         self.register_buffer("value_scale", torch.ones(()))
+        self.register_buffer("scale_quantiles", torch.tensor([0.05, 0.95]), persistent=False)
         for head in self.model.world.value_heads:  # after the target was copied, since that has no dropout
             head.get_submodule("0").register_forward_hook(_drop_while_training)
 
@@ -53,6 +55,10 @@ class TdMpc2Agent(Agent):
         return self.online.first_latents(slices), aims, {}
 
     def update(self, slices: Slices) -> tuple[dict[str, float], None]:
+        return self.read(self.learn(slices)), None
+
+    def learn(self, slices: Slices) -> dict[str, Tensor]:
+        """An update's work, and its losses. On a GPU it never involves the CPU, so it can be recorded."""
         world = cast(TdMpc2, self.model.world.train())
         first, aims, further = self.encoded(slices)
         with torch.no_grad():
@@ -73,17 +79,17 @@ class TdMpc2Agent(Agent):
         consistency, reward, value = errors.values()
         total = CONSISTENCY_WEIGHT * consistency + REWARD_WEIGHT * reward + VALUE_WEIGHT * value
         self._descend(self.optimisers["model"], (self.decay[:-1] * total).mean() + sum(further.values()))
-        losses = {name: error.mean().item() for name, error in (errors | further).items()}
+        losses = {name: error.detach().mean() for name, error in (errors | further).items()}
         losses["policy"] = self._descend(self.optimisers["policy"], self._policy_loss(world, latents.detach()))
         self.updates += 1
         self._follow()
-        return losses, None
+        return losses
 
     def _policy_loss(self, world: TdMpc2, latents: Tensor) -> Tensor:
         mean, log_std = world.gaussian(latents)
         noise = torch.randn_like(mean)
         values = _two_of(world.values(latents, (mean + noise * log_std.exp()).tanh())).mean(0)
-        low, high = values[0].detach().quantile(values.new_tensor([0.05, 0.95]))
+        low, high = values[0].detach().quantile(self.scale_quantiles)
         self.value_scale.lerp_((high - low).clamp(min=1), SCALE_RATE)
         entropy = mean.shape[-1] * (noise.square() / 2 + log_std + math.log(2 * math.pi) / 2).sum(-1)
         return -(self.decay * (values / self.value_scale + ENTROPY_WEIGHT * entropy)).mean()

@@ -2,7 +2,7 @@
 
 import time
 import timeit
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import safetensors.torch
@@ -17,7 +17,8 @@ from movie_ros.recording.episodes import Description, Episode, Policy, read_epis
 from movie_ros.training.acting import measure, planning_policy, random_policy, rhythmic_policy
 from movie_ros.training.online.agent import Agent
 from movie_ros.training.online.recipe import OnlineRecipe
-from movie_ros.training.online.replay import ReplayBuffer
+from movie_ros.training.online.recorded_update import RecordedUpdate
+from movie_ros.training.online.replay import ReplayBuffer, Slices
 from movie_ros.training.online.tdmpc import POLICY_STD, TdMpcAgent
 from movie_ros.training.online.tdmpc2 import TdMpc2Agent
 from movie_ros.training.online.vigmo import VigmoAgent
@@ -53,6 +54,11 @@ def _agent_on(device: str, config: ModelConfig, recipe: OnlineRecipe) -> Agent:
     return agent
 
 
+def _update_of(agent: Agent, device: str) -> Callable[[Slices], tuple[dict[str, float], torch.Tensor | None]]:
+    """TD-MPC's cannot be recorded: its priorities go back to the CPU before the next batch is drawn."""
+    return RecordedUpdate(agent, device) if device == "cuda" and isinstance(agent, TdMpc2Agent) else agent.update
+
+
 def timed_update_and_step(
     env: Environment, config: ModelConfig, recipe: OnlineRecipe, device: str
 ) -> tuple[float, float]:
@@ -61,8 +67,9 @@ def timed_update_and_step(
     replay = ReplayBuffer(config.planner.horizon, config.observation.frame_stack, recipe.replay_steps, device)
     replay.add(record(env, random_policy(config.action.size, np.random.default_rng(0)), seed=0))
     policy = planning_policy(agent.model, device)
+    update = _update_of(agent, device)
     works = (
-        lambda: agent.update(replay.sample(recipe.batch)[0]),
+        lambda: update(replay.sample(recipe.batch)[0]),
         lambda: env.step(policy(0, env.frame(), env.robot_state())),
     )
     update_s, step_s = (timeit.repeat(work, repeat=2, number=1)[1] for work in works)
@@ -85,6 +92,7 @@ class Trainer:
         self._kind = config.backbone.kind
         stages.begin("weights")
         self._agent = _agent_on(stages.device, config, recipe)
+        self._learn = _update_of(self._agent, stages.device)
         shape = config.planner.horizon, config.observation.frame_stack, recipe.replay_steps, stages.device
         self._replay = ReplayBuffer(*shape)
         self._shown = ReplayBuffer(*shape)
@@ -185,7 +193,7 @@ class Trainer:
         if shown:
             shown_slices, shown_index = self._shown.sample(shown)
             slices = slices.joined(shown_slices)
-        losses, priorities = self._agent.update(slices)
+        losses, priorities = self._learn(slices)
         if priorities is not None:
             self._replay.priorities[index] = priorities[: len(index)]
             if shown:
