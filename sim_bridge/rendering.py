@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib import import_module
 from importlib.util import find_spec
 
 from movie_ros.core.errors import ConfigError
@@ -14,6 +15,9 @@ def select_gl() -> str:
     """The user's `MUJOCO_GL`, or else EGL or OSMesa, whichever first renders."""
     if not find_spec("mujoco"):
         raise ConfigError("Simulation needs MuJoCo: install the [sim] extra.")
+    # Torch's CUDA builds load Triton with their first optimiser, and its LLVM crashes if Mesa's was loaded before it.
+    if find_spec("triton"):
+        import_module("triton")
     # Mesa's software renderer would start a thread per core, which only slows small pictures.
     os.environ.setdefault("LP_NUM_THREADS", "0")
     if not os.environ.get("MUJOCO_GL"):

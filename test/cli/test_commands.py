@@ -88,3 +88,14 @@ def test_rendering_needs_no_display_and_bears_torch(backend, order):
     environment = {name: value for name, value in os.environ.items() if name not in ("DISPLAY", "PYOPENGL_PLATFORM")}
     brightest = subprocess.check_output([sys.executable, "-c", code], env=environment | {"MUJOCO_GL": backend})
     assert int(brightest) > 200
+
+
+def test_triton_is_loaded_before_mesa(tmp_path):
+    """The real one, which only torch's CUDA builds bring, crashes if Mesa's LLVM is there already."""
+    (tmp_path / "triton.py").write_text("print('libLLVM' in open('/proc/self/maps').read())")
+    code = "from sim_bridge.tasks import make_env; env = make_env('xarm-reach'); env.frame(); import triton"
+    environment = {name: value for name, value in os.environ.items() if name != "PYOPENGL_PLATFORM"}
+    after_mesa = subprocess.check_output(
+        [sys.executable, "-c", code], env=environment | {"MUJOCO_GL": "osmesa"}, cwd=tmp_path, text=True
+    )
+    assert after_mesa == "False\n"
