@@ -106,7 +106,7 @@ class Choice:
     warning: str | None = None  # of a back end that `auto` left out because it broke or gave wrong results
 
 
-def choose_backend(mppi: Mppi, example: Inputs, device: str, wanted: str) -> Choice:
+def choose_backend(mppi: Mppi, example: Inputs, device: str, wanted: str, *, checked: bool = True) -> Choice:
     """Built, warmed and checked. `auto` takes the fastest that works."""
     require_known("back end", wanted, BACKENDS)
     _require_precision(mppi.config.precision, device)
@@ -125,7 +125,7 @@ def choose_backend(mppi: Mppi, example: Inputs, device: str, wanted: str) -> Cho
         except Exception as error:  # CUDA, the tracers and ONNX Runtime share no narrower base
             faults.append(f"Back end {name!r} on {device} is not used: it failed with {headline(error)}.")
             continue
-        if (device != "cpu" or name == "graph") and (fault := mismatch(found, _on_cpu(mppi, example))):
+        if checked and (device != "cpu" or name == "graph") and (fault := mismatch(found, _on_cpu(mppi, example))):
             faults.append(f"Back end {name!r} on {device} is not used: {fault}.")
         else:
             usable[name] = backend

@@ -25,6 +25,7 @@ class Planner:
         clock_s: Callable[[], float] = time.perf_counter,
         *,
         avoids_zones: bool = False,
+        checked: bool = True,
     ) -> None:
         self.device = resolve_device(device, config.planner.precision)
         self._config = config.planner
@@ -42,7 +43,8 @@ class Planner:
         if self._stepwise:
             settings = settings.model_copy(update={"iterations": 1})
             example = _of_iteration(example, 0)
-        choice = choose_backend(Mppi(world, config.action, settings).eval(), example, self.device, backend)
+        mppi = Mppi(world, config.action, settings).eval()
+        choice = choose_backend(mppi, example, self.device, backend, checked=checked)
         self.backend = choice.name
         self.warning = choice.warning
         self._run = choice.run

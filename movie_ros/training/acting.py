@@ -38,7 +38,8 @@ def rhythmic_policy(action_size: int, rng: np.random.Generator) -> Policy:
 
 def planning_policy(model: Model, device: str = "cpu", exploration: np.random.Generator | None = None) -> Policy:
     """`model` is on `device`. With `exploration`, noise as wide as the planner's doubt is added."""
-    planner = Planner(model.world, model.config, device, "graph" if device == "cuda" else "torch")
+    # A young model values all plans alike, so two devices pick different ones and a check against the CPU would fail.
+    planner = Planner(model.world, model.config, device, "graph" if device == "cuda" else "torch", checked=False)
     stack_size = model.config.observation.frame_stack
     frames: deque[Frame] = deque(maxlen=stack_size)
 
