@@ -11,6 +11,7 @@ from movie_lab.experiments.runner import Experiment
 from movie_lab.experiments.views import FAR_POSES, RANDOM_POSES, TRAVELS, TURNS, TURNS_OUT_OF_SIGHT
 from movie_lab.papers.figures import domain_of
 from movie_lab.papers.tables import STAND_INS
+from movie_lab.remaking.products import ROBOSUITE_PYTHON
 from movie_ros.core.files import write_atomically
 from movie_ros.model.catalog import shipped_models
 from sim_bridge.shifts import DEMO_KNOCK, FOUR_SHIFTS
@@ -231,7 +232,7 @@ def combined(experiment: Experiment) -> None:
 
 def robosuite(experiment: Experiment) -> None:
     subprocess.run(["scripts/setup_robosuite"], check=True)
-    experiment = replace(experiment, python=".venv/robosuite/bin/python")
+    experiment = replace(experiment, python=str(ROBOSUITE_PYTHON))
     cells = {"task": ("robosuite-door", "robosuite-lift"), "method": "none", "seed": 1000}
     experiment.grid("", shift="none", **cells)
     experiment.grid("", shift=list(LEVELS), episodes=10, **cells)

@@ -7,7 +7,7 @@ from statistics import mean
 
 from movie_lab.figures.runs import load, loses, model_figures, score_of
 from movie_lab.grid import split_variant
-from movie_lab.papers.figures import domain_of, published, tasks_of
+from movie_lab.papers.figures import SUITE_TASKS, domain_of, published, tasks_of
 from movie_lab.papers.tables import COMPARED, DOMAINS, FOUR_SHIFTS, STAND_INS
 from movie_lab.summary import Group, Key, markdown_table
 from movie_ros.model.catalog import shipped_models
@@ -15,7 +15,6 @@ from sim_bridge.tasks import TASKS
 
 OURS = ("none", "warm", "live")
 MOVIE = published("movie")
-SUITE_TASKS = [task for task in TASKS if domain_of(task) == "DMControl"]
 BLIND_ABOVE = 0.7  # a task that keeps this much with its image frozen is no evidence of adaptation
 RIVAL_EPISODES = 10
 
@@ -116,8 +115,8 @@ def cells_table() -> str:
 
 
 def pen_table() -> str:
-    cells = (with_interval(load(f"pen/{name}")["adroit-pen", "none", "none"]) for name in ("seeing", "frozen"))
-    return markdown_table(["Success, % (95% interval)", "Planner", "Image frozen"], [["`adroit-pen`", *cells]])
+    scores = (with_interval(load(f"pen/{name}")["adroit-pen", "none", "none"]) for name in ("seeing", "frozen"))
+    return markdown_table(["Success, % (95% interval)", "Planner", "Image frozen"], [["`adroit-pen`", *scores]])
 
 
 def suite_models_table() -> str:

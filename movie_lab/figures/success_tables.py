@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import mean
 
-from movie_lab.figures import paper_tables
 from movie_lab.figures.runs import ROOT, load, loses, model_figures, read_figures, short
+from movie_lab.papers.figures import SUITE_TASKS
 from movie_lab.papers.tables import FOUR_SHIFTS
 from movie_lab.summary import Group, markdown_table
 from movie_ros.model.catalog import shipped_models
@@ -71,7 +71,7 @@ def settings_table(name: str) -> str:
 def models_table() -> str:
     rows = []
     shipped = shipped_models()
-    for task in (task for task in TASKS if task in shipped and task not in paper_tables.SUITE_TASKS):
+    for task in (task for task in TASKS if task in shipped and task not in SUITE_TASKS):
         figures = model_figures(task)
         if "planner" not in figures:  # training from episodes tests nothing
             continue

@@ -4,6 +4,10 @@ import csv
 from functools import cache
 from pathlib import Path
 
+from sim_bridge.tasks import TASKS
+
+SUITE_TASKS = tuple(task for task, entry in TASKS.items() if entry.package == "dm_control")
+
 
 @cache
 def published(paper: str) -> dict[tuple[str, str, str], float]:

@@ -1,7 +1,8 @@
 """The recipes of the shipped models and teachers. Each comes after those that it is made from."""
 
+from movie_lab.papers.figures import SUITE_TASKS
 from movie_lab.remaking.products import Clone, FromEpisodes, Product, Teacher, Trained
-from sim_bridge.tasks import TASKS
+from movie_lab.teachers import tune_pen
 
 AFTER_PUSH = {
     "teacher_episodes": 900,
@@ -49,7 +50,6 @@ SWING_FROM_PIXELS = {
     "evaluation_episodes": 2,
     "test_episodes": 20,
 }
-SUITE_TASKS = tuple(task for task, entry in TASKS.items() if entry.package == "dm_control")
 VIGMO_TASKS = ("finger-spin", "reacher-easy")
 VIGMO = {"vigmo": "full", "encoder_updates": 6000}
 CLONED = ("assembly", "button-press", "drawer-open", "pick-place", "window-open")
@@ -74,7 +74,7 @@ _PRODUCTS: tuple[Product, ...] = (
     FromEpisodes("xarm-pick-place", episodes=200),
     Trained("adroit-door", HAND_AFTER_PUSH, parent="xarm-push"),
     Trained("adroit-hammer", HAMMER_AFTER_DOOR, parent="adroit-door"),
-    Trained("adroit-pen", parent="adroit-door", tuning_rounds=900, with_reference=False),
+    Trained("adroit-pen", parent="adroit-door", tuning_rounds=tune_pen.ROUNDS, with_reference=False),
     Trained("robosuite-door", parent="xarm-push", with_reference=False),
     Trained("robosuite-lift", parent="xarm-push", with_reference=False),
     Trained("xarm-reach", {"prepare": False}, plain=True),

@@ -21,6 +21,11 @@ def _below(value: float, wholly: float, not_at_all: float) -> float:
     return float(np.interp(value, [wholly, not_at_all], [1, 0]))
 
 
+def _not_empty(gap: float) -> float:
+    """So that fingers that have closed on nothing open again."""
+    return 1 - _below(gap, 0.2, 0.35)
+
+
 def _action(move_m: NDArray[np.float64], turn_rad: NDArray[np.float64], closing: float) -> Vector:
     parts = shortened(MOVE_GAIN * move_m / STEP_M, 1.0), shortened(TURN_GAIN * turn_rad / STEP_RAD, 0.5)
     return np.concatenate([*parts, [2 * closing - 1]], dtype=np.float32)
@@ -32,7 +37,7 @@ def lift(scene_state: Vector) -> Vector:
     to_cube_m = to_cube * SPAN_M / 2
     above = _below(float(np.linalg.norm(to_cube_m[:2])), 0.012, 0.035)
     around = _below(float(np.linalg.norm(to_cube_m)), 0.016, 0.032)
-    around *= 1 - _below(gap, 0.2, 0.35)  # fingers that have closed on nothing open again
+    around *= _not_empty(gap)
     held = around * _below(gap, 0.62, 0.85)
     reach_m = to_cube_m + np.array([0, 0, (1 - above) * STANDOFF_M - DEEPER_M])
     raise_m = np.array([0, 0, LIFTED_M]) - tool * SPAN_M
@@ -51,7 +56,7 @@ def door(scene_state: Vector) -> Vector:
     along, inward, upward = (panel @ latch).T
     along_m, depth_m, above_m = (float(to_grip_m @ axis) for axis in (along, inward, upward))
     astride = _below(depth_m, 0.016, 0.026) * _below(abs(above_m), 0.025, 0.04)
-    astride *= _below(abs(along_m), 0.04, 0.06) * (1 - _below(gap, 0.2, 0.35))
+    astride *= _below(abs(along_m), 0.04, 0.06) * _not_empty(gap)
 
     # A fingertip that butts on the lever drags it along. So aim for where it rests, and back off until it is there.
     to_rest_m = to_grip_m + panel @ (GRIP_ON_LEVER_M - latch @ GRIP_ON_LEVER_M)

@@ -29,6 +29,7 @@ DIRECTION = np.r_[33:36, 42:45]
 PLACE_ERROR_M = 0.002
 DIRECTION_ERROR = 0.06
 DELAY_RANGE_STEPS = (0, 1)
+ROUNDS = 900
 EPISODES = 80  # in a round
 EPOCHS = 5
 BATCH = 500
@@ -113,7 +114,7 @@ def _play(env: TeachingEnvironment, actor: Actor, seed: int) -> list[Tensor]:
     return [torch.from_numpy(np.array(column, np.float32)) for column in columns]
 
 
-def tune(source: Path, out: Path, rounds: int = 900) -> None:
+def tune(source: Path, out: Path, rounds: int = ROUNDS) -> None:
     """`source` is DAPG's policy. `out` is rewritten after each round."""
     torch.manual_seed(0)
     torch.set_num_threads(1)

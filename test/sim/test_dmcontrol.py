@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 from dm_control import suite
 
-from movie_lab.papers.figures import domain_of
+from movie_lab.papers.figures import SUITE_TASKS
 from sim_bridge.shifts import parse_shift
-from sim_bridge.tasks import TASKS, make_env
-
-SUITE_TASKS = [task for task in TASKS if domain_of(task) == "DMControl"]
+from sim_bridge.tasks import make_env
 
 
 @pytest.mark.parametrize("task", SUITE_TASKS)
