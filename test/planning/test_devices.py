@@ -23,6 +23,7 @@ from movie_ros.recording.episodes import record
 from movie_ros.runtimes import recorded_graph
 from movie_ros.runtimes.onnx import OnnxSession
 from movie_ros.training import perception, preparing, recorded
+from movie_ros.training.acting import planning_policy
 from movie_ros.training.online.recipe import online_config, online_recipe
 from movie_ros.training.online.trainer import Trainer
 from movie_ros.training.recipe import EpisodesRecipe, RecordedRecipe, model_config
@@ -135,6 +136,18 @@ def test_a_published_recipe_trains_and_plans_on_another_device(kind, own, gpu, t
     last_layer = list(model.world.reward_head.parameters())[-2]
     assert last_layer.is_cpu
     assert last_layer.abs().max() > 0  # it starts at zero
+
+
+def test_a_model_in_training_plans_although_its_device_breaks_ties_otherwise(gpu, push_model, monkeypatch):
+    monkeypatch.setattr(backends, "mismatch", lambda *_: "its plan differs")
+    model = copy.deepcopy(push_model)
+    for network in (model.encoder, model.world):
+        network.to(GPU)
+    with pytest.raises(ConfigError, match="its plan differs"):
+        Planner(model.world, model.config, GPU)
+    frame = np.zeros(model.config.observation.frame_shape, np.uint8)
+    state = np.zeros(len(model.config.observation.state), np.float32)
+    assert np.isfinite(planning_policy(model, GPU)(0, frame, state)).all()
 
 
 def test_the_recorded_recipe_trains_on_another_device(gpu, tmp_path, monkeypatch):
