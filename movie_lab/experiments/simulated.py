@@ -25,14 +25,11 @@ PLAIN_REACH = {"task": "xarm-reach", "model": "xarm-reach=models/plain/xarm-reac
 PLAIN_PUSH = {"task": "xarm-push", "model": "xarm-push=models/plain/xarm-push"}
 PLAIN_PAIR = {"task": PAIR, "model": (PLAIN_REACH["model"], PLAIN_PUSH["model"])}
 TUNED_MOVIE = "movie,updates_per_step=1,batch=4,stn_rate=1e-3"
-# One update a step where the paper makes 32, so at 32 times its rates for DMControl.
-ONE_UPDATE = "updates_per_step=1,batch=8,encoder_rate=3.2e-6"
-ONE_UPDATE_METHODS = (
-    f"dm,{ONE_UPDATE}",
-    f"idm,{ONE_UPDATE},stn_rate=3.2e-4,inverse_rate=3.2e-4",
-    f"movie,{ONE_UPDATE},stn_rate=3.2e-4",
-)
-FROM_PIXELS_EPISODES = {"finger-spin": 5, "pendulum-swingup": 10}  # as many steps of each
+# As many steps of each, and 10 and 32 times the paper's rates.
+FROM_PIXELS = {
+    "finger-spin": ({"episodes": 5, "seed": 1001}, ("1e-6", "1e-4")),
+    "pendulum-swingup": ({"episodes": 10, "seed": 1000}, ("3.2e-6", "3.2e-4")),
+}
 VIGMO_TASK = "finger-spin"
 VIGMO_TRAINING = (
     "steps=22500",
@@ -43,17 +40,6 @@ VIGMO_TRAINING = (
     "evaluate_every_steps=2500",
     "evaluation_episodes=2",
     "test_episodes=10",
-)
-ANY_LIGHT_TRAINING = (
-    "vigmo=full",
-    "tint_std=0.35",
-    "frames=20000",
-    "encoder_updates=30000",
-    "encoder_rate=1e-2",
-    "bfloat16=true",
-    "showings=4",
-    "localiser_updates=12000",
-    "localiser_showings=3",
 )
 SEARCH_ONLY = "live,warp_rate=0,encoder_rate=0"
 GRADIENTS_ONLY = "live,search=false"
@@ -123,11 +109,17 @@ def movie_in_full(experiment: Experiment) -> None:
     _grid(experiment, PLAIN_REACH, shift=("fov", "moving"), method=("none", "movie", "live"), episodes=5, seed=0)
 
 
+def _at_one_update(encoder_rate: str, rate: str) -> list[str]:
+    """`dm`, `idm` and `movie` with one update a step, where the paper makes 32."""
+    shared = f"updates_per_step=1,batch=8,encoder_rate={encoder_rate}"
+    return [f"dm,{shared}", f"idm,{shared},stn_rate={rate},inverse_rate={rate}", f"movie,{shared},stn_rate={rate}"]
+
+
 def movie_from_pixels(experiment: Experiment) -> None:
-    for task, episodes in FROM_PIXELS_EPISODES.items():
-        cells = {"task": task, "model": f"{task}=models/plain/{task}", "episodes": episodes, "seed": 1000}
+    for task, (runs, rates) in FROM_PIXELS.items():
+        cells = {"task": task, "model": f"{task}=models/plain/{task}", **runs}
         experiment.grid("uncorrected", shift=HOME_AND_FOUR, method=("none", "live"), **cells)
-        experiment.grid("uncorrected", shift=FOUR_SHIFTS, method=ONE_UPDATE_METHODS, **cells)
+        experiment.grid("uncorrected", shift=FOUR_SHIFTS, method=_at_one_update(*rates), **cells)
         experiment.grid("corrected", shift=FOUR_SHIFTS, method="live", reference=(), **cells)
 
 
@@ -145,7 +137,7 @@ def _refitted_pendulum() -> Path:
 def zoom_loss(experiment: Experiment) -> None:
     from movie_lab.experiments.zoom_loss import SHARES_SHOWN, losses_by_zoom
 
-    models = {f"`{task}`": Path("models/plain", task) for task in FROM_PIXELS_EPISODES}
+    models = {f"`{task}`": Path("models/plain", task) for task in FROM_PIXELS}
     models["`pendulum-swingup`, refitted"] = _refitted_pendulum()
     losses = {name: losses_by_zoom(folder, episodes=5, steps=250) for name, folder in models.items()}
     write_atomically(experiment.results_file, json.dumps({"shares_shown": SHARES_SHOWN, "losses": losses}).encode())
@@ -154,9 +146,10 @@ def zoom_loss(experiment: Experiment) -> None:
 def refitted_dynamics(experiment: Experiment) -> None:
     task = "pendulum-swingup"
     model = _refitted_pendulum()
-    cells = {"task": task, "model": f"{task}={model}", "episodes": FROM_PIXELS_EPISODES[task], "seed": 1000}
+    runs, rates = FROM_PIXELS[task]
+    cells = {"task": task, "model": f"{task}={model}", **runs}
     experiment.grid("", shift=HOME_AND_FOUR, method="none", **cells)
-    experiment.grid("", shift=FOUR_SHIFTS, method=(ONE_UPDATE_METHODS[-1], "live"), **cells)
+    experiment.grid("", shift=FOUR_SHIFTS, method=(_at_one_update(*rates)[-1], "live"), **cells)
 
 
 def rivals(experiment: Experiment) -> None:
@@ -224,18 +217,18 @@ def vigmo_from_pixels(experiment: Experiment) -> None:
 
 def combined(experiment: Experiment) -> None:
     both = ("none", "novel+light_color_hard", "moving+light_color_hard")
-    cells = {"task": "xarm-push", "shift": both, "method": ("none", "live"), "seed": 1000}
+    cells = {"task": "xarm-push", "shift": both, "method": ("none", "live"), "episodes": 40, "seed": 1001}
     experiment.grid("off", **cells)
-    model = experiment.train("full", task="xarm-push", set=ANY_LIGHT_TRAINING)
-    experiment.grid("full", model=f"xarm-push={model}", **cells)
+    experiment.grid("full", model="xarm-push=models/any_light/xarm-push", **cells)
 
 
 def robosuite(experiment: Experiment) -> None:
     subprocess.run(["scripts/setup_robosuite"], check=True)
     experiment = replace(experiment, python=str(ROBOSUITE_PYTHON))
-    cells = {"task": ("robosuite-door", "robosuite-lift"), "method": "none", "seed": 1000}
-    experiment.grid("", shift="none", **cells)
-    experiment.grid("", shift=list(LEVELS), episodes=10, **cells)
+    for task, seed in {"robosuite-lift": 1000, "robosuite-door": 1001}.items():
+        cells = {"task": task, "method": "none", "seed": seed}
+        experiment.grid("", shift="none", **cells)
+        experiment.grid("", shift=list(LEVELS), episodes=10, **cells)
 
 
 def recipes(experiment: Experiment) -> None:

@@ -11,7 +11,6 @@ from movie_ros.model.folder import load_model
 # These sets train models of their own, and their pages say so.
 OWN_MODELS = (
     "appearance",
-    "combined/full",
     "marked_jobs",
     "recorded",
     "refitted_dynamics",
@@ -42,6 +41,8 @@ def outdated_results(results: Path, models: Path) -> Iterator[str]:
             continue
         plain = any(relative.is_relative_to(name) for name in PLAIN_MODELS)
         folder = (models / "plain" if plain else models) / fields["task"]
+        if relative.is_relative_to("combined/full"):
+            folder = models / "any_light" / fields["task"]
         if relative.parts[0] in KEPT_MODELS:
             folder = results / "own_cell" / fields["task"] / "model"
         model_hash, preparation_hash = _hashes(folder)

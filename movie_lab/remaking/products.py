@@ -100,12 +100,12 @@ class Trained(Product):
     parent: str = ""  # the task whose model it starts from
     recipe: str = "fast"
     size: str = ""
-    plain: bool = False
+    subfolder: str = ""  # of those that are not their task's own
     tuning_rounds: int = 0  # of the pen's teacher
 
     @property
     def shipped(self) -> Path:
-        return MODELS / "plain" / self.task if self.plain else MODELS / self.task
+        return MODELS / self.subfolder / self.task
 
     def inputs(self) -> list[Path]:
         files = [MODELS / self.parent / name for name in (BACKBONE_FILE, PREPARATION_FILE) if self.parent]

@@ -3,7 +3,10 @@
 from movie_lab.papers.figures import SUITE_TASKS
 from movie_lab.remaking.products import Clone, FromEpisodes, Product, Teacher, Trained
 from movie_lab.teachers import tune_pen
+from movie_lab.teachers.recipes import ANY_LIGHT
+from movie_ros.training.recipe import FastRecipe
 
+IN_ONE_LIGHT = FastRecipe().model_dump(include=set(ANY_LIGHT))
 AFTER_PUSH = {
     "teacher_episodes": 900,
     "frames": 20000,
@@ -68,7 +71,8 @@ _PRODUCTS: tuple[Product, ...] = (
     # A reference of pictures alone would keep finding and losing their `moving` camera.
     *(Trained(task, VIGMO if task in VIGMO_TASKS else {}, with_reference=False) for task in SUITE_TASKS),
     Trained("xarm-reach"),
-    Trained("xarm-push"),
+    Trained("xarm-push", IN_ONE_LIGHT),
+    Trained("xarm-push", subfolder="any_light"),
     Trained("xarm-peg-in-box", AFTER_PUSH, parent="xarm-push"),
     Trained("xarm-hammer", AFTER_PUSH, parent="xarm-push"),
     FromEpisodes("xarm-pick-place", episodes=200),
@@ -77,10 +81,10 @@ _PRODUCTS: tuple[Product, ...] = (
     Trained("adroit-pen", parent="adroit-door", tuning_rounds=tune_pen.ROUNDS, with_reference=False),
     Trained("robosuite-door", parent="xarm-push", with_reference=False),
     Trained("robosuite-lift", parent="xarm-push", with_reference=False),
-    Trained("xarm-reach", {"prepare": False}, plain=True),
-    Trained("xarm-push", {"prepare": False}, plain=True),
-    Trained("finger-spin", SPIN_FROM_PIXELS, recipe="tdmpc", size="medium", plain=True),
-    Trained("pendulum-swingup", SWING_FROM_PIXELS, recipe="tdmpc", size="medium", plain=True),
+    Trained("xarm-reach", {"prepare": False}, subfolder="plain"),
+    Trained("xarm-push", IN_ONE_LIGHT | {"prepare": False}, subfolder="plain"),
+    Trained("finger-spin", SPIN_FROM_PIXELS, recipe="tdmpc", size="medium", subfolder="plain"),
+    Trained("pendulum-swingup", SWING_FROM_PIXELS, recipe="tdmpc", size="medium", subfolder="plain"),
     *(Clone(f"metaworld-{name}") for name in CLONED),
 )
 PRODUCTS = {product.name: product for product in _PRODUCTS}

@@ -49,6 +49,10 @@ def train_from_teacher(
             state_size = len(env.scene_state())
             action = env.action_spec.model_copy(update={} if recipe.look_past_delay else {"delay_steps": 0})
             config = model_config(task, env.observation_spec, action, recipe.frame_stack, state_size)
+            planner = config.planner.model_copy(
+                update={"prior_weight": recipe.prior_scale * config.planner.prior_weight}
+            )
+            config = config.model_copy(update={"planner": planner})
             pixels = config.observation.height_px * config.observation.width_px
             require_memory(recipe.frames * pixels * BYTES_PER_FILMED_PIXEL, f"frames={recipe.frames}")
             teacher = teacher_of(task, env, teacher_file)

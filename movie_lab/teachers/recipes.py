@@ -20,6 +20,18 @@ REACHER = "movie_lab.teachers.reacher:reacher"
 
 HAND = {"action_noise": 0.07, "camera_range": 0.6, "practice_prior": 1, "frames": 16000, "teacher_episodes": 600}
 NARROW_TARGET = {"action_noise": 0.5, "camera_range": 0.8}
+ANY_LIGHT = {
+    "vigmo": "full",
+    "tint_std": 0.35,
+    "prior_scale": 3.0,
+    "frames": 20000,
+    "encoder_updates": 30000,
+    "encoder_rate": 1e-2,
+    "bfloat16": True,
+    "showings": 4,
+    "localiser_updates": 12000,
+    "localiser_showings": 3,
+}
 GRASP = NARROW_TARGET | {
     "action_noise": 0.35,
     "practice_prior": 1,
@@ -135,11 +147,13 @@ PANDA = {
 # The door's camera sees no table, and the door only from its edge.
 DOOR = PANDA | {
     "planar": True,
+    "replace_fixtures": True,
+    "tint_std": 0.45,
+    "shading_std": 0.3,
     "episode_steps": 64,
     "action_noise": 0.2,
     "encoder_updates": 8000,
     "encoder_refit_updates": 8000,
-    "planner_rounds": 2,
     "planner_episodes": 80,
     "world_updates": 3000,
     "world_refit_updates": 2500,
@@ -159,7 +173,7 @@ class TaskRecipe:
 
 RECIPES = {
     "xarm-reach": TaskRecipe("movie_lab.teachers.xarm:reach"),
-    "xarm-push": TaskRecipe("movie_lab.teachers.xarm:push"),
+    "xarm-push": TaskRecipe("movie_lab.teachers.xarm:push", ANY_LIGHT),
     "xarm-peg-in-box": TaskRecipe("movie_lab.teachers.xarm:peg_in_box", NARROW_TARGET),
     "xarm-hammer": TaskRecipe("movie_lab.teachers.xarm:hammer", NARROW_TARGET),
     "xarm-pick-place": TaskRecipe("movie_lab.teachers.xarm:pick_place", GRASP),

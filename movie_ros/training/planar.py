@@ -18,6 +18,7 @@ SKY_BEYOND_M = 12.0  # no body in our scenes is so far from its camera
 LOWEST_HEIGHT_SHARE = 0.3  # of the camera's height; from lower down, the ground is no longer a picture
 MOST_RELIEF = 0.1  # of the plane's distance; what stands further from it would tear
 RELIEF_REACH_PX = 9  # the width of the blur that carries a limb's relief to the pixels that it can move onto
+SAME_DEPTH_SHARE = 0.005
 DIMMEST = 0.1  # what lies past an edge may be unlit, as the sky is beside a floor
 MOST_GLINT = 0.25  # of white
 BODY_SHADING_SHARE = 0.5
@@ -55,10 +56,16 @@ class PlanarFootage(Footage):
         bare = [cv2.inpaint(frame, mask, 1, cv2.INPAINT_NS) for frame, mask in zip(frames.numpy(), masks, strict=True)]
         self._masks = torch.from_numpy(np.stack(masks))
         self._bare = torch.from_numpy(np.stack(bare))
+        self._foregrounds = self._standing
         self._reliefs = torch.stack([self._relief(*one) for one in zip(depths_m, self._standing, strict=True)])
 
     def foreground(self, index: Tensor) -> Tensor:
-        return self._standing[index, None].float()
+        return self._foregrounds[index, None].float()
+
+    def count_fixtures_as_background(self, depths_m: Tensor) -> None:
+        """Walls and tables: the furthest thing that a fixed camera sees at each pixel."""
+        furthest_m = depths_m[spread(len(depths_m))].amax(0)
+        self._foregrounds = self._standing & (depths_m < (1 - SAME_DEPTH_SHARE) * furthest_m)
 
     def layered_from(self, index: Tensor, cameras: Cameras) -> Tensor:
         sinking_m = -cameras.position_m @ self._up

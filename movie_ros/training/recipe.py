@@ -58,6 +58,7 @@ class FastRecipe(RecordedRecipe):
     frame_stack: int = Field(default=1, ge=1, le=4)  # more than one shows speeds
     planar: bool = False  # everything moves in one plane that faces the camera, not on a table
     shading_std: float = Field(default=0.0, ge=0, le=1)  # of the logarithm of brightness, across an imagined view
+    replace_fixtures: bool = False  # ViGMO's overlays take the place of walls and tables too; for a fixed camera
     teacher_episodes: Episodes = 1200
     # Cuts training's episodes short, to see more starts.
     episode_steps: int | None = Field(default=None, ge=20, le=MAX_STEPS)
@@ -72,6 +73,7 @@ class FastRecipe(RecordedRecipe):
     planner_episodes: Episodes = 120  # per round
     # How much of the pull to the policy head those episodes keep. A hand with none only flails.
     practice_prior: float = Field(default=0.0, ge=0, le=1)
+    prior_scale: Scale = 1.0  # scales that pull itself: a less exact encoder needs more
     world_refit_updates: Steps = 7000  # per round
     # Per round. Above 0, the planner's episodes are played from pixels, and the encoder learns from their frames too.
     encoder_refit_updates: OptionalSteps = 0
@@ -83,9 +85,10 @@ class FastRecipe(RecordedRecipe):
     test_episodes: Episodes = 50
 
     @model_validator(mode="after")
-    def _shading_is_used(self) -> "FastRecipe":
-        if self.shading_std and not self.planar:
-            raise ValueError("shading_std is only for planar scenes; leave it out, or set planar=true")
+    def _planar_settings_are_used(self) -> "FastRecipe":
+        for name in ("shading_std", "replace_fixtures"):
+            if getattr(self, name) and not self.planar:
+                raise ValueError(f"{name} is only for planar scenes; leave it out, or set planar=true")
         return self
 
 

@@ -11,7 +11,7 @@ import torch
 from movie_lab.figures.runs import ROOT
 from movie_lab.remaking import making
 from movie_lab.remaking.__main__ import remake
-from movie_lab.remaking.products import MODELS, Product, Trained
+from movie_lab.remaking.products import MODELS, TEACHERS, Product, Trained
 from movie_lab.remaking.shipped import PRODUCTS
 from movie_ros import ConfigError, Controller, WeightsError, graph, load_model
 from movie_ros.cli.export import export
@@ -83,7 +83,7 @@ def test_a_missing_environment_for_robosuite_is_named_before_anything_is_trained
 
 
 def test_each_shipped_model_and_teacher_has_a_recipe():
-    patterns = "models/*-*", "models/plain/*", "models/clones/*.onnx", "movie_lab/teachers/dmcontrol/*.npz"
+    patterns = "models/*-*", "models/plain/*", "models/any_light/*", "models/clones/*.onnx", f"{TEACHERS}/*.npz"
     shipped = {path.relative_to(ROOT) for pattern in patterns for path in ROOT.glob(pattern)}
     assert shipped == {product.shipped for product in PRODUCTS.values()}
 

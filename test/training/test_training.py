@@ -30,11 +30,12 @@ TINY += [f"{stage}_updates=4" for stage in ("world", "world_refit", "encoder", "
 @pytest.mark.slow
 def test_the_encoder_learns_from_what_the_planner_sees_and_resumes_to_the_same_model(tmp_path, monkeypatch):
     monkeypatch.setattr(preparing, "PROBE_UPDATES", 20)
-    settings = [*TINY, "planner_rounds=1", "encoder_refit_updates=4", "tint_std=0.3"]
+    settings = [*TINY, "planner_rounds=1", "encoder_refit_updates=4", "tint_std=0.3", "prior_scale=2"]
     filmed = []
     monkeypatch.setattr(sight, "film", lambda env, shots, *rest: filmed.append(shots) or film(env, shots, *rest))
     monkeypatch.setattr(fast, "_misreading_actors", None)
     train("xarm-reach", tmp_path / "whole", overrides=settings)
+    assert load_model(tmp_path / "whole").config.planner.prior_weight == 1.4
     with monkeypatch.context() as patch:
         patch.setattr(preparing, "fit_localiser", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):

@@ -126,6 +126,21 @@ def test_an_overlay_is_blended_in_or_replaces_a_known_background(tmp_path):
     assert strong(black, torch.ones_like(left_half)).unique().tolist() == [0.5]
 
 
+def test_with_replace_fixtures_only_what_moves_is_foreground():
+    """The finger's base is fixed, and stands above the ground."""
+    task = "finger-spin"
+    with closing(make_env(task)) as env:
+        snapshots = collect(env, teacher_of(task, env), None, range(6), (1.0,), lambda *_: None, 20)["snapshots"]
+        recipes = (FastRecipe(planar=True, replace_fixtures=replaces) for replaces in (False, True))
+        footages = [film(env, snapshots.flatten(0, 1), lambda *_: None, recipe) for recipe in recipes]
+    standing, moving = (one.foreground(torch.arange(len(one.frames))).bool() for one in footages)
+    assert standing.all(0).any()
+    assert not moving.all(0).any()
+    assert not (moving & ~standing).any()
+    sometimes_bare = standing & ~standing.all(0)
+    assert moving[sometimes_bare].all()
+
+
 @pytest.mark.parametrize("task", ["finger-spin", "xarm-push"])
 def test_the_foreground_of_an_imagined_view_is_where_its_bodies_are(task):
     recipe = FastRecipe(**RECIPES[task].settings)
