@@ -13,7 +13,7 @@ from movie_ros.core.settings import overridden
 from movie_ros.model.catalog import model_files
 from movie_ros.training import fast
 from movie_ros.training.job import lineage, load_sibling, training_job
-from movie_ros.training.recipe import FastRecipe, model_config
+from movie_ros.training.recipe import FastRecipe, model_config, with_scaled_prior
 from sim_bridge.scoring import Ablations, deliver_scored, score_model, score_sentence
 from sim_bridge.tasks import make_env
 
@@ -49,10 +49,7 @@ def train_from_teacher(
             state_size = len(env.scene_state())
             action = env.action_spec.model_copy(update={} if recipe.look_past_delay else {"delay_steps": 0})
             config = model_config(task, env.observation_spec, action, recipe.frame_stack, state_size)
-            planner = config.planner.model_copy(
-                update={"prior_weight": recipe.prior_scale * config.planner.prior_weight}
-            )
-            config = config.model_copy(update={"planner": planner})
+            config = with_scaled_prior(config, recipe.prior_scale)
             pixels = config.observation.height_px * config.observation.width_px
             require_memory(recipe.frames * pixels * BYTES_PER_FILMED_PIXEL, f"frames={recipe.frames}")
             teacher = teacher_of(task, env, teacher_file)

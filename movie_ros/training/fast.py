@@ -18,7 +18,7 @@ from movie_ros.training.acting import measure, planning_policy
 from movie_ros.training.experience import Experience, collect, joined, step_weights
 from movie_ros.training.optimise import Progress
 from movie_ros.training.preparing import prepared
-from movie_ros.training.recipe import FastRecipe
+from movie_ros.training.recipe import FastRecipe, with_scaled_prior
 from movie_ros.training.sight import Sight
 from movie_ros.training.stages import Stages
 from movie_ros.training.world import StateModel, WorldData, fit_policy, fit_world, misread
@@ -93,9 +93,9 @@ def _learned_worlds(
 
     def practise(seeds: list[int], progress: Progress) -> Experience:
         # Without the pull to the policy head, the planner finds the false peaks that need correcting.
-        free = config.planner.model_copy(update={"prior_weight": recipe.practice_prior * config.planner.prior_weight})
+        free = with_scaled_prior(config, recipe.practice_prior)
         actors = _seeing_actors if recipe.encoder_refit_updates else _misreading_actors
-        new_actor = actors(env, config.model_copy(update={"planner": free}), sight, model)
+        new_actor = actors(env, free, sight, model)
         return collect(
             env, teacher, new_actor, seeds, _scaled(PLANNER_NOISE_STDS, recipe), progress, recipe.episode_steps
         )

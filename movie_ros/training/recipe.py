@@ -156,3 +156,9 @@ def model_config(
         action=action,
         planner=planner,
     )
+
+
+def with_scaled_prior(config: ModelConfig, scale: float) -> ModelConfig:
+    """With so many times its planner's pull to the policy head."""
+    planner = config.planner.model_copy(update={"prior_weight": scale * config.planner.prior_weight})
+    return config.model_copy(update={"planner": planner})
