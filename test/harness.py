@@ -62,8 +62,11 @@ class Cell:
 
 
 @contextmanager
-def running(nodes=("camera", "policy", "adaptation", "status"), **arguments):
+def running(nodes=("camera", "policy", "adaptation", "status"), parameters=None, **arguments):
+    """`parameters` are for each node that is started, where `sim.launch.py` has no argument for them."""
     built = graph.build("sim.launch.py", {"task": "xarm-reach", "port": 0, "backend": "torch", **arguments})
-    started = replace(built, nodes=[node for node in built.nodes if node.name in nodes])
+    parameters = parameters or {}
+    chosen = [replace(node, parameters=node.parameters | parameters) for node in built.nodes if node.name in nodes]
+    started = replace(built, nodes=chosen)
     with closing(Observer(built)) as observer, Runner(started) as runner:
         yield Cell(built, runner, observer)

@@ -6,9 +6,10 @@ import time
 
 import torch
 from sensor_msgs.msg import Image, JointState
-from std_msgs.msg import Float64MultiArray, UInt8MultiArray
+from std_msgs.msg import Float64MultiArray, Header, UInt8MultiArray
 
 from movie_ros.control.controller import Controller
+from movie_ros.core.environment import Vector
 from movie_ros.core.errors import ConfigError, WeightsError
 from movie_ros.core.frames import BOUNDARY_PERIODS
 from movie_ros.core.names import BACKENDS, MAX_STEPS, MAX_THREADS
@@ -44,6 +45,7 @@ class PolicyNode(ManagedNode):
         self._base_hash = model.base_hash()
         self._states = Timeline(model.config.action.period_ns)
         self._awaiting_state: Image | None = None
+        self._standing: Header | None = None  # of the action that the robot still follows
         self._acted_at_s: float | None = None
         self._offered: UInt8MultiArray | None = None
         self._applied = b""
@@ -91,7 +93,7 @@ class PolicyNode(ManagedNode):
             period_ms=round(1e3 * self._period_s, 3),
             actions=self._actions,
             action_age_s=age_s(self._acted_at_s),
-            running=self._steps_left > 0,
+            running=self._steps_left > 0 or self._standing is not None,
             step_p50_ms=timing.p50_ms if timing else None,
             step_p99_ms=timing.p99_ms if timing else None,
             late_steps=timing.missed_periods if timing else 0,
@@ -112,11 +114,18 @@ class PolicyNode(ManagedNode):
 
     def _start(self) -> str:
         self._steps_left = self._step_limit or math.inf
+        self.send_report()  # or the caller might take the last job's end for this one's
         return f"Running for {self._step_limit} steps." if self._step_limit else "Running until policy/stop."
 
     def _stop(self) -> str:
         self._steps_left = 0
+        if self._standing:  # now, since `robot/home` may be called before the next frame
+            self._answer(None, self._standing)
         return "Stopped."
+
+    def _answer(self, action: Vector | None, header: Header) -> None:
+        self._action_publisher.publish(messages.action_message(action, header))
+        self._standing = None if action is None else header
 
     def _listen_for_state(self) -> None:
         """Only once it is needed, as each message costs time."""
@@ -144,7 +153,7 @@ class PolicyNode(ManagedNode):
         stamp_ns = messages.stamp_ns(message)
         arrived_s = time.monotonic()
         if not self._steps_left:  # the controller sees a gap, and so starts the next job afresh
-            self._action_publisher.publish(messages.action_message(None, message.header))
+            self._answer(None, message.header)
             self._awaiting_state = None
             self._acted_at_s = arrived_s
             self._answered_stamp_ns = None
@@ -160,7 +169,7 @@ class PolicyNode(ManagedNode):
         except ConfigError as error:
             action = None
             reason = str(error)
-        self._action_publisher.publish(messages.action_message(action, message.header))
+        self._answer(action, message.header)
         self._time_step(stamp_ns, time.monotonic() - arrived_s)
         self._stop_alarm.add(faulty=action is None)
         self._steps_left -= 1

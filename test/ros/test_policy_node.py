@@ -87,3 +87,28 @@ def test_a_model_with_robot_state_waits_for_the_state_of_its_frame(tmp_path):
         found = cell.until(resend)[0].axes
     expected = Controller(model, device="cpu", backend="torch").act(PERIOD_NS, frame, state)
     assert list(found) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_job_is_over_only_once_the_robot_has_been_told_to_stop(reach_model):
+    """Or `robot/home`, called at once, would find the last action still standing."""
+    frame = random_frame(reach_model)
+    with running(["policy"], {"step_limit": 1}, device="cpu") as cell:
+        actions = cell.record(messages.POLICY_ACTION)
+        assert answer(cell, actions, 1, frame) == []
+
+        def start_job(period):
+            cell.observer.call("policy/start")
+            header = messages.header(period * PERIOD_NS)
+            cell.send(messages.CAMERA_IMAGE, messages.image_message(frame, header))
+            cell.until(lambda: actions[-1].header == header and len(actions[-1].axes))
+            return header
+
+        start_job(2)
+        assert cell.report(PolicyReport, lambda report: report.actions == 1).running
+        assert answer(cell, actions, 3, frame) == []
+        cell.report(PolicyReport, lambda report: not report.running)
+
+        header = start_job(4)
+        cell.observer.call("policy/stop")
+        cell.until(lambda: not actions[-1].axes)  # with no further frame
+        assert actions[-1].header == header
