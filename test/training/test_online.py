@@ -257,6 +257,23 @@ def test_training_that_diverges_says_so():
         TdMpcAgent(config, 1e-3).update(replace(slices, rewards=slices.rewards * torch.nan))
 
 
+def test_a_last_update_that_diverges_is_not_saved_although_its_losses_are_never_read(tmp_path, monkeypatch):
+    """A recorded update reads them in the next call."""
+
+    def unread_update_of(agent, _):
+        def update(slices):
+            agent.learn(replace(slices, rewards=slices.rewards * (torch.nan if agent.updates == 7 else 1)))
+            return {}, None
+
+        return update
+
+    monkeypatch.setattr(trainer, "_update_of", unread_update_of)
+    monkeypatch.setattr("sim_bridge.tasks.xarm.reach.Reach.episode_steps", 8)
+    with pytest.raises(ConfigError, match="diverged at update 8"):
+        train(task="xarm-reach", out=tmp_path / "model", recipe="tdmpc2", overrides=["steps=8", "batch=4"])
+    assert list(tmp_path.rglob("*.safetensors")) == []
+
+
 @pytest.mark.parametrize("recipe", ["modem", "tdmpc2", "vigmo"])
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_model(recipe, tmp_path, monkeypatch):

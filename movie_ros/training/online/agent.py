@@ -128,9 +128,12 @@ class Agent(nn.Module, ABC):
 
     def read(self, losses: Mapping[str, Tensor]) -> dict[str, float]:
         """It waits for the device, which nothing else in an update need do."""
+        self.require_finite()
+        return dict(zip(losses, torch.stack(list(losses.values())).tolist(), strict=True))
+
+    def require_finite(self) -> None:
         if not self.finite:
             raise ConfigError(f"Training diverged at update {self.updates:.0f}. Try a lower rate or smaller rewards.")
-        return dict(zip(losses, torch.stack(list(losses.values())).tolist(), strict=True))
 
     def _descend(self, optimiser: torch.optim.Optimizer, loss: Tensor) -> Tensor:
         """Changes only that optimiser's parameters."""

@@ -117,6 +117,7 @@ class Trainer:
             evaluations = self._steps // recipe.evaluate_every_steps
             self._run_episode()
             self._catch_up()
+            self._agent.require_finite()  # a recorded update leaves its own check to the next
             finished = self._steps >= recipe.steps
             if finished or self._steps // recipe.evaluate_every_steps > evaluations:
                 measures = measure(self._env, self._policy(self._config.planner), recipe.evaluation_episodes)
