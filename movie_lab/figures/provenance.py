@@ -17,12 +17,12 @@ OWN_MODELS = (
     "shortcuts",
     "vigmo_from_pixels",
 )
-KEPT_MODELS = ("keep_out", "own_cell")  # these ran the models that results/own_cell keeps
 PLAIN_MODELS = (
     "frozen_3d",
     "learning_3d",
     "movie",
     "movie_ablations",
+    "movie_collapse",
     "movie_from_pixels",
     "movie_in_full",
     "movie_tuning",
@@ -30,6 +30,13 @@ PLAIN_MODELS = (
     "turned",
     "turned_corrected",
 )
+# By where a result is, the folder of the model that must have made it. The first that fits holds.
+MODEL_FOLDERS = {
+    **dict.fromkeys(PLAIN_MODELS, "{models}/plain/{task}"),
+    **dict.fromkeys(("keep_out", "own_cell"), "{results}/own_cell/{task}/model"),
+    "combined/full": "{models}/any_light/{task}",
+    ".": "{models}/{task}",
+}
 
 
 def outdated_results(results: Path, models: Path) -> Iterator[str]:
@@ -39,12 +46,8 @@ def outdated_results(results: Path, models: Path) -> Iterator[str]:
         fields = json.loads(path.read_bytes())
         if "model_hash" not in fields or any(relative.is_relative_to(name) for name in OWN_MODELS):
             continue
-        plain = any(relative.is_relative_to(name) for name in PLAIN_MODELS)
-        folder = (models / "plain" if plain else models) / fields["task"]
-        if relative.is_relative_to("combined/full"):
-            folder = models / "any_light" / fields["task"]
-        if relative.parts[0] in KEPT_MODELS:
-            folder = results / "own_cell" / fields["task"] / "model"
+        pattern = next(pattern for place, pattern in MODEL_FOLDERS.items() if relative.is_relative_to(place))
+        folder = Path(pattern.format(models=models, results=results, task=fields["task"]))
         model_hash, preparation_hash = _hashes(folder)
         if fields["model_hash"] != model_hash:
             yield f"{path} was made by another model than {folder}."

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from movie_lab.papers.figures import domain_of
+from movie_lab.papers.figures import SUITE_TASKS, domain_of
 from movie_ros import Eyes, load_model
 from movie_ros.adaptation.warm import warm_eyes
 from movie_ros.model.catalog import read_config, shipped_models
@@ -16,7 +16,6 @@ from sim_bridge.tasks import make_env
 
 pytestmark = pytest.mark.slow
 
-SUITE_TASKS = [task for task in shipped_models() if domain_of(task) == "DMControl"]
 ROBOT_TASKS = {task for task in shipped_models() if domain_of(task) in ("xArm", "Adroit")}
 
 
