@@ -82,6 +82,16 @@ def test_the_regularisers_are_the_papers():
     torch.testing.assert_close(Contrast(8)(strong, weak), expected)
 
 
+def test_the_published_recipe_averages_the_regulariser_over_the_latent_as_soda_does(config_and_slices, monkeypatch):
+    config, slices = config_and_slices
+    agent = agent_of(config, "full")
+    views = agent.views(slices.stacks)
+    monkeypatch.setattr(agent, "views", lambda _: views)
+    weak, strong = (agent.online.of_images(view[:-1], slices.states[:-1]) for view in views)
+    error = torch.nn.functional.normalize(strong, dim=-1) - torch.nn.functional.normalize(weak, dim=-1)
+    assert agent.encoded(slices)[2]["regulariser"].item() == pytest.approx(error.square().mean().item(), rel=0.05)
+
+
 def noise_views(index):
     images = torch.rand(len(index), 1, 3, 84, 84)
     return Views(index, images, torch.zeros(len(index), 0, 2), torch.ones_like(images[:, :, :1]))

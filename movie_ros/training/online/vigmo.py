@@ -43,5 +43,6 @@ class VigmoAgent(TdMpc2Agent):
         else:
             plain = self.online.of_images(weak[:1, :half], states[:1, :half])
             changed = self.online.of_images(strong[:-1], states[:-1])
-            loss = regulariser(changed, aims[:-1])
+            # A mean over the latent, as consistency is and as SODA's code has it. A sum would collapse the encoder.
+            loss = regulariser(changed, aims[:-1]) / aims.shape[-1]
         return torch.cat([plain[0, :half], changed[0, half:]]), aims[1:], {"regulariser": loss}
