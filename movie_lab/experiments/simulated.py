@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from movie_lab.experiments.pixel_runs import FINGER, PENDULUM
 from movie_lab.experiments.runner import Experiment
 from movie_lab.experiments.views import FAR_POSES, RANDOM_POSES, TRAVELS, TURNS, TURNS_OUT_OF_SIGHT
-from movie_lab.papers.figures import domain_of
+from movie_lab.papers.figures import SUITE_TASKS
 from movie_lab.papers.tables import STAND_INS
 from movie_lab.remaking.products import ROBOSUITE_PYTHON
 from movie_ros.core.files import write_atomically
-from movie_ros.model.catalog import shipped_models
 from sim_bridge.shifts import DEMO_KNOCK, FOUR_SHIFTS
 from sim_bridge.shifts.appearance import APPEARANCES, LEVELS
 
@@ -25,15 +25,10 @@ PLAIN_REACH = {"task": "xarm-reach", "model": "xarm-reach=models/plain/xarm-reac
 PLAIN_PUSH = {"task": "xarm-push", "model": "xarm-push=models/plain/xarm-push"}
 PLAIN_PAIR = {"task": PAIR, "model": (PLAIN_REACH["model"], PLAIN_PUSH["model"])}
 TUNED_MOVIE = "movie,updates_per_step=1,batch=4,stn_rate=1e-3"
-# As many steps of each, and 10 and 32 times the paper's rates.
-FROM_PIXELS = {
-    "finger-spin": ({"episodes": 5, "seed": 1001}, ("1e-6", "1e-4")),
-    "pendulum-swingup": ({"episodes": 10, "seed": 1000}, ("3.2e-6", "3.2e-4")),
-}
+PUBLISHED_MOVIE = "movie,encoder_rate=1e-7"  # as for DMControl
 VIGMO_TASK = "finger-spin"
 VIGMO_TRAINING = (
-    "steps=22500",
-    "rare_reward=true",
+    "steps=40000",
     "bfloat16=true",
     "seed_steps=2500",
     "cooling_steps=4000",
@@ -109,18 +104,18 @@ def movie_in_full(experiment: Experiment) -> None:
     _grid(experiment, PLAIN_REACH, shift=("fov", "moving"), method=("none", "movie", "live"), episodes=5, seed=0)
 
 
-def _at_one_update(encoder_rate: str, rate: str) -> list[str]:
-    """`dm`, `idm` and `movie` with one update a step, where the paper makes 32."""
-    shared = f"updates_per_step=1,batch=8,encoder_rate={encoder_rate}"
-    return [f"dm,{shared}", f"idm,{shared},stn_rate={rate},inverse_rate={rate}", f"movie,{shared},stn_rate={rate}"]
-
-
 def movie_from_pixels(experiment: Experiment) -> None:
-    for task, (runs, rates) in FROM_PIXELS.items():
-        cells = {"task": task, "model": f"{task}=models/plain/{task}", **runs}
-        experiment.grid("uncorrected", shift=HOME_AND_FOUR, method=("none", "live"), **cells)
-        experiment.grid("uncorrected", shift=FOUR_SHIFTS, method=_at_one_update(*rates), **cells)
-        experiment.grid("corrected", shift=FOUR_SHIFTS, method="live", reference=(), **cells)
+    for runs in (FINGER, PENDULUM):
+        experiment.grid("uncorrected", shift=HOME_AND_FOUR, method=("none", "live"), **runs.cells)
+        experiment.grid("uncorrected", shift=FOUR_SHIFTS, method=list(runs.methods.values()), **runs.cells)
+        experiment.grid("corrected", shift=FOUR_SHIFTS, method="live", reference=(), **runs.cells)
+
+
+def movie_collapse(experiment: Experiment) -> None:
+    cells = FINGER.cells | {"shift": "shaking"}
+    seeds = [FINGER.seed + number for number in range(6)]
+    experiment.grid("seeds", method=("none", FINGER.methods["movie"], "live"), **cells | {"seed": seeds})
+    experiment.grid("published", method=PUBLISHED_MOVIE, **cells | {"episodes": 1})
 
 
 def _refitted_pendulum() -> Path:
@@ -129,7 +124,7 @@ def _refitted_pendulum() -> Path:
     owner = Experiment(refitted_dynamics.__name__)
     model = owner.scratch / "pendulum-swingup"
     if not model.is_dir():
-        errors = save_refitted(Path("models/plain/pendulum-swingup"), model)
+        errors = save_refitted(PENDULUM.model, model)
         write_atomically(owner.results_file, json.dumps(errors).encode())
     return model
 
@@ -137,19 +132,16 @@ def _refitted_pendulum() -> Path:
 def zoom_loss(experiment: Experiment) -> None:
     from movie_lab.experiments.zoom_loss import SHARES_SHOWN, losses_by_zoom
 
-    models = {f"`{task}`": Path("models/plain", task) for task in FROM_PIXELS}
+    models = {f"`{runs.task}`": runs.model for runs in (FINGER, PENDULUM)}
     models["`pendulum-swingup`, refitted"] = _refitted_pendulum()
     losses = {name: losses_by_zoom(folder, episodes=5, steps=250) for name, folder in models.items()}
     write_atomically(experiment.results_file, json.dumps({"shares_shown": SHARES_SHOWN, "losses": losses}).encode())
 
 
 def refitted_dynamics(experiment: Experiment) -> None:
-    task = "pendulum-swingup"
-    model = _refitted_pendulum()
-    runs, rates = FROM_PIXELS[task]
-    cells = {"task": task, "model": f"{task}={model}", **runs}
+    cells = PENDULUM.cells | {"model": f"{PENDULUM.task}={_refitted_pendulum()}"}
     experiment.grid("", shift=HOME_AND_FOUR, method="none", **cells)
-    experiment.grid("", shift=FOUR_SHIFTS, method=(_at_one_update(*rates)[-1], "live"), **cells)
+    experiment.grid("", shift=FOUR_SHIFTS, method=(PENDULUM.methods["movie"], "live"), **cells)
 
 
 def rivals(experiment: Experiment) -> None:
@@ -192,7 +184,7 @@ def pick_place(experiment: Experiment) -> None:
 
 
 def dmcontrol(experiment: Experiment) -> None:
-    _home_and_four(experiment, [task for task in shipped_models() if domain_of(task) == "DMControl"])
+    _home_and_four(experiment, SUITE_TASKS)
 
 
 def appearance(experiment: Experiment) -> None:
@@ -208,7 +200,7 @@ def appearance(experiment: Experiment) -> None:
 
 
 def vigmo_from_pixels(experiment: Experiment) -> None:
-    cells = {"task": VIGMO_TASK, "shift": ("none", *APPEARANCES), "method": "none", "episodes": 4, "seed": 1000}
+    cells = {"task": VIGMO_TASK, "shift": ("none", *APPEARANCES), "method": "none", "episodes": 4, "seed": 1001}
     for vigmo in ("off", "full", "const_aug"):
         settings = (*VIGMO_TRAINING, f"vigmo={vigmo}")
         model = experiment.train(vigmo, task=VIGMO_TASK, recipe="vigmo", size="reduced", set=settings)
@@ -308,6 +300,7 @@ SETS = (
     movie,
     movie_in_full,
     movie_from_pixels,
+    movie_collapse,
     zoom_loss,
     refitted_dynamics,
     rivals,

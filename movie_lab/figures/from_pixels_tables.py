@@ -1,6 +1,6 @@
 """The tables of the models that learned from pixels and reward alone. A cell that was not run is empty."""
 
-from statistics import mean
+from statistics import mean, stdev
 from typing import Any
 
 from movie_lab.figures.paper_tables import MOVIE, mean_of_all, score, text
@@ -59,6 +59,28 @@ def movie_from_pixels_table() -> str:
         rows += [[f"`{task}`", f"`{method}`", *_method_figures(task, method, alone, alone)] for method in COMPARED]
         rows.append([f"`{task}`", "`live`, behind the corrector", *_method_figures(task, "live", corrected, alone)])
     return markdown_table(METHODS_HEADER, rows)
+
+
+def movie_collapse_table() -> str:
+    groups = _by_method("movie_collapse/seeds")
+    rows = []
+    for method in ("none", "movie", "live"):
+        group = groups["finger-spin", "shaking", method]
+        returns = [Group([run]).score for run in group.runs]
+        paper = MOVIE.get(("finger-spin", "shaking", method))
+        rows.append([f"`{method}`", *map(text, (*returns, mean(returns), stdev(returns), paper))])
+    seeds = [f"Seed {run.seed}" for run in group.runs]
+    return markdown_table(["Return under `shaking`", *seeds, "Mean", "Standard deviation", "Paper"], rows)
+
+
+def published_collapse_table() -> str:
+    cell = "finger-spin", "shaking"
+    seeds = _by_method("movie_collapse/seeds")
+    published = _by_method("movie_collapse/published")[(*cell, "movie")]
+    (episode,) = published.scores
+    returns = [group.scores[episode] for group in (seeds[(*cell, "none")], seeds[(*cell, "movie")], published)]
+    header = ["Return", "`none`", "`movie`, one update a step", "`movie`, as published"]
+    return markdown_table(header, [[f"The first episode of seed {episode[0]}", *map(text, returns)]])
 
 
 def refitted_dynamics_table() -> str:
