@@ -92,7 +92,8 @@ def test_an_operator_moves_the_camera_and_works_the_controls_from_the_page(tmp_p
 
 
 def test_a_manager_walks_the_nodes_through_their_lifecycle_and_diagnostics_follow():
-    with running(episodes=0, autostart=False, namespace="cell_1") as cell:
+    """In lockstep, or a busy machine would make the policy late, and so never OK."""
+    with running(episodes=0, autostart=False, namespace="cell_1", clock="lockstep") as cell:
         levels = {}
         cell.observer.node.create_subscription(
             DiagnosticArray, "/diagnostics", lambda news: levels.update({s.name: s.level for s in news.status}), 5
