@@ -5,12 +5,14 @@ import sys
 from typing import NoReturn
 
 from movie_ros.core.errors import INTERRUPTED_EXIT_CODE, USER_ERROR_EXIT_CODE, MovieRosError
+from movie_ros.core.exiting import exit_quickly
 from movie_ros.core.exports import lazy_attributes
 
 __getattr__ = lazy_attributes(__name__, {"app": "movie_ros.cli.commands"})
 
 
 def main() -> None:
+    exit_quickly()
     # Compiled libraries turn a KeyboardInterrupt into an ImportError, and there is nothing to clean up yet.
     handler = signal.getsignal(signal.SIGINT)
     if handler is signal.default_int_handler:

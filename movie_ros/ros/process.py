@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from movie_ros.core.errors import USER_ERROR_EXIT_CODE, MovieRosError
+from movie_ros.core.exiting import exit_quickly
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 CLOCK_STEP_S = 1.0  # slewing moves both clocks alike, so only a step parts them
@@ -37,6 +38,7 @@ def run_node(node_class: str, *, niceness: int = 0) -> int:
     # The imports may take longer than a launch waits, and there is nothing to clean up until they end.
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: os._exit(0))
+    exit_quickly()
     # Thread pools of several processes would fight over the cores.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
