@@ -17,7 +17,7 @@ from movie_ros.adaptation.memory import Memory, save_snapshot
 from movie_ros.adaptation.monitor import CorrectorReading
 from movie_ros.core.errors import ConfigError, ControlError, WeightsError
 from movie_ros.core.names import MAX_GPU_MEMORY_MB, MAX_THREADS, MIN_DUTY
-from movie_ros.core.reports import MODEL_CAMERA, AdaptationReport, CorrectorReport, PolicyReport
+from movie_ros.core.reports import MODEL_CAMERA, AdaptationReport, CameraReport, CorrectorReport, PolicyReport
 from movie_ros.model.folder import load_model
 from movie_ros.planning.backends import resolve_device
 from movie_ros.ros import messages
@@ -66,7 +66,8 @@ class AdaptationNode(ManagedNode):
         self._save_at_s = 0.0
         self._rest_until_s = 0.0
 
-        self._board = self.follow_reports()
+        self._view_report: CorrectorReport | None = None
+        self._board = self.follow_reports(self._hear_corrector)
         self._weights_publisher = self.publisher(messages.ADAPTATION_WEIGHTS)
         self._resume_subscription = self.subscribe(messages.POLICY_WEIGHTS, self._on_policy_weights)
         self._feed = TransitionFeed(self, model.config)
@@ -147,10 +148,17 @@ class AdaptationNode(ManagedNode):
             learner.observe(transitions.get_nowait())
         return self._work_clock() - started_s
 
+    def _hear_corrector(self) -> None:
+        """A report of no frames, or from before another policy, says nothing of our frames."""
+        report = self._board.latest(CorrectorReport, MODEL_CAMERA)
+        if report and report.state and report.before_model:
+            self._view_report = report
+
     def _correction(self) -> CorrectorReading | None:
-        """Of the corrector inside the camera node. One for another policy's camera says nothing of our frames."""
-        report = self._board.fresh(CorrectorReport, time.monotonic(), MODEL_CAMERA)
-        if not (report and report.state and report.before_model):
+        """The corrector's last word stands while its camera node lives, since frames come back before reports do."""
+        report = self._view_report
+        camera = self._board.latest(CameraReport)
+        if not (report and camera and camera.instance == report.instance):
             return None
         return CorrectorReading(
             report.state, report.shift_px, report.residual_px, report.width_px, report.in_3d, report.concern
