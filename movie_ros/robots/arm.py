@@ -76,9 +76,11 @@ class ArmMotion:
     @property
     def warning(self) -> str | None:
         response = self.tracking.response
-        at_limit = self._settings.driver != "servo" or response.boost >= self._settings.max_boost
-        if at_limit and response.gain and response.gain * response.boost < SLOW_SHARE:
-            return "The arm moves far slower than commanded. Check its controller's limits and its joint states' rate."
+        if response.gain and response.gain * response.boost < SLOW_SHARE and not response.boost_rising:
+            return (
+                "The arm moves far slower than commanded. Check its controller's limits and its joint states' rate, "
+                "and that the controller has enough CPU time."
+            )
         return None
 
     @property

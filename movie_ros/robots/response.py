@@ -21,6 +21,10 @@ EQUAL_MISFIT = 0.02
 TELLING_MISFIT = 0.1
 FULL_GAIN = 0.85  # needs no boost
 BOOST_RISE_S = 0.12  # by a factor of e
+# Of motion. The first fits are too high on purpose, and one that is too high later must not slow the arm for good.
+PROVEN_AFTER_S = MEMORY_S
+PROVEN_MEMORY_S = 120.0
+PROVEN_SHARE = 0.95  # the highest of many fits is a little over the true gain
 
 
 class Response:
@@ -32,9 +36,12 @@ class Response:
         self._product = np.zeros_like(LAGS_S)
         self._moved_squared = 0.0
         self._travel_m = 0.0
+        self._fitted_s = 0.0
+        self._proven_gain = 0.0
         self.gain: float | None = None
         self.lag_s: float | None = None
         self.boost = 1.0  # what a velocity is multiplied by, so that the arm really moves at it
+        self.boost_rising = False
 
     def add(self, moved_m: Coordinates, sent_m: Coordinates, elapsed_s: float) -> None:
         """`moved_m` is over the last `STEP_S`, and each row of `sent_m` is for as long, one of `LAGS_S` earlier."""
@@ -60,5 +67,14 @@ class Response:
             self.lag_s = float(LAGS_S[misfits.argmin()])
         # A late arm looks like a slow one at first. Of the fits that are as good, the highest gain is the safe one.
         self.gain = float(gains[misfits < misfits.min() + EQUAL_MISFIT].max())
-        needed = 1.0 if self.gain > FULL_GAIN else min(1 / self.gain, self._max_boost)
+        self._follow(self.gain, elapsed_s)
+
+    def _follow(self, gain: float, elapsed_s: float) -> None:
+        """A controller that is held up looks weak. More boost would be too much once it runs freely again."""
+        self._fitted_s += elapsed_s
+        if self._fitted_s > PROVEN_AFTER_S:
+            self._proven_gain = max(gain, self._proven_gain * math.exp(-elapsed_s / PROVEN_MEMORY_S))
+            gain = max(gain, PROVEN_SHARE * self._proven_gain)
+        needed = 1.0 if gain > FULL_GAIN else min(1 / gain, self._max_boost)
         self.boost = min(needed, self.boost * math.exp(elapsed_s / BOOST_RISE_S))
+        self.boost_rising = self.boost < needed

@@ -1,5 +1,7 @@
 """The safety layer against Servo's and the trajectory controller's own laws, on simulated time."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
@@ -168,6 +170,33 @@ def test_servos_own_slowing_down_is_not_fought():
     boost, loop.arm.scale = loop.motion.tracking.response.boost, 0.4
     assert loop.run(1.5, [1, 0]).motion.tracking.response.boost == boost
     assert (loop.speeds_m_s()[-1], loop.supervisor.fault) == (pytest.approx(0.04, rel=0.2), None)
+
+
+def stutter(loop, held_s, free_s, times):
+    """Servo misses its cycles, while the controller and the joint states go on."""
+    for _ in range(times):
+        with patch.object(loop.arm._servo, "cycle"):
+            loop.run(held_s, [1, 0])
+        loop.run(free_s, [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("release", "held_s", "free_s", "times"),
+    [("humble", 0.1, 0.1, 3), ("humble", 0.14, 0.1, 6), ("humble", 0.06, 0.04, 50), ("jazzy", 0.1, 0.1, 3)],
+)
+def test_a_servo_that_was_held_up_does_not_pass_the_cap_when_it_is_freed(release, held_s, free_s, times):
+    loop = Arm(release, speed_m_s=0.03).run(1.5, [1, 0])
+    stutter(loop, held_s, free_s, times)
+    loop.run(1, [1, 0])
+    assert loop.speeds_m_s().max() < 1.15 * 0.03
+    assert (loop.speeds_m_s()[-1], loop.supervisor.fault) == (pytest.approx(0.03, rel=0.1), None)
+
+
+def test_a_servo_that_is_held_up_is_warned_of_until_it_is_freed():
+    loop = Arm(speed_m_s=0.05).run(1.5, [1, 0])
+    stutter(loop, 0.1, 0.04, 20)
+    assert "enough CPU time" in loop.motion.warning
+    assert loop.run(2, [1, 0]).motion.warning is None
 
 
 def test_another_makes_pose_is_refused():
