@@ -10,6 +10,7 @@ COMMAND_LIFE_S = 0.2
 STILL_M = 0.0003
 UNSEEN_M = 0.005
 WINDOW_S = 0.5
+PLACES_PER_WINDOW = 16
 DUE_M = 0.02
 STRAY_M = 0.015  # how far the tool may be off its commanded path, for lag and noise
 STRAY_SHARE = 0.25  # and this much more for each metre of that path
@@ -110,8 +111,14 @@ class Tracking:
         due_m = self._wanted_m.change(start_s - self._lags_s, end_s - self._lags_s)
         due_lengths_m = np.linalg.norm(due_m, axis=1)
         shares = due_m @ moved_m / np.maximum(due_lengths_m**2, 1e-18)
-        if due_lengths_m.min() > DUE_M and shares.max() < MIN_SHARE:
+        if due_lengths_m.min() > DUE_M and shares.max() < MIN_SHARE and not self._went_out_and_back(start_s, end_s):
             return NOT_MOVING if np.linalg.norm(moved_m) < MIN_SHARE * due_lengths_m.max() else NOT_AS_COMMANDED
         stray_m = np.linalg.norm(moved_m - shares.clip(0, OVERSPEED)[:, None] * due_m, axis=1).min()
         path_m = self._path_m.change(start_s - self._lags_s, end_s - self._lags_s).max()
         return NOT_AS_COMMANDED if stray_m > STRAY_M + STRAY_SHARE * path_m else None
+
+    def _went_out_and_back(self, start_s: float, end_s: float) -> bool:
+        """As it was told to. It then shows no travel, and what seems due is only the difference of its two ways."""
+        times_s = np.linspace(start_s, end_s, PLACES_PER_WINDOW)
+        aways_m = (np.linalg.norm(way.change(start_s, times_s), axis=1) for way in (self._places_m, self._wanted_m))
+        return all(away_m.max() - away_m[-1] > DUE_M for away_m in aways_m)

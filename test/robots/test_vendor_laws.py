@@ -27,6 +27,7 @@ class Loop:
     """A driver, with a camera and a policy that are always on time."""
 
     tick_s, now_s, action, reading = 0.02, 0.0, None, None
+    safety = SafetySettings()
 
     def start(self):
         pass
@@ -35,7 +36,7 @@ class Loop:
         return None
 
     def enable(self):
-        self.supervisor = Supervisor(self, self.motion, SafetySettings())
+        self.supervisor = Supervisor(self, self.motion, self.safety)
         self.run(0.2).supervisor.enable(self.now_s)
         return self.run(0.2)
 
@@ -61,9 +62,10 @@ class Loop:
 class Arm(Loop):
     """`seen` spoils the place that the joint states tell of."""
 
-    def __init__(self, release="humble", relayed=False, speed_m_s=0.35, state_ticks=1):
+    def __init__(self, release="humble", relayed=False, speed_m_s=0.35, state_ticks=1, safety=Loop.safety):
         limits = {"low_m": LOW_M, "high_m": HIGH_M, "speed_m_s": speed_m_s, "acceleration_m_s2": 2}
-        self.motion = ArmMotion(ArmSettings(driver="servo", home_m=START_M, **limits), REACH.action, self.tick_s)
+        settings = ArmSettings(driver="servo", home_m=START_M, **limits)
+        self.safety, self.motion = safety, ArmMotion(settings, REACH.action, self.tick_s, safety.timeout_s)
         self.arm = ArmUnderServo(release, START_M, 0.0, relayed=relayed)
         self.arm.started, self.seen, self.state_ticks = True, lambda place_m: place_m, state_ticks
         self.places_m, self.twists_m_s, self.transitions = [], [], []
@@ -158,6 +160,24 @@ def test_an_arm_that_never_answers_rightly_faults_early_and_gets_no_boost(seen, 
     assert max(loop.twists_m_s) < 0.351
 
 
+@pytest.mark.parametrize("set_up", SET_UPS)
+def test_an_arm_that_goes_out_and_back_within_a_slack_watchdogs_window_is_no_fault(set_up):
+    loop = Arm(*set_up, safety=SafetySettings(timeout_s=1.5))
+    for target_m, steps in (([0.27, -0.12], 58), (START_M[:2], 40)):
+        for _ in range(steps):
+            loop.run(0.04, (10 * (target_m - loop.arm.place_m[:2])).clip(-1, 1).tolist())
+    assert loop.supervisor.fault is None
+    assert loop.arm.place_m == pytest.approx(START_M, abs=0.005)
+
+
+def test_an_arm_that_comes_back_while_it_is_sent_on_faults_as_it_nears_its_start():
+    loop = Arm(speed_m_s=0.1, safety=SafetySettings(timeout_s=1.5)).run(1, [1, 0])
+    turn_m = loop.arm.reported_m
+    loop.seen = lambda place_m: 2 * turn_m - place_m
+    assert loop.until_fault([1, 0]) < 0.8
+    assert loop.reading.channels["tcp_x"] == pytest.approx(START_M[0], abs=0.015)
+
+
 def test_an_arm_that_something_else_moves_faults():
     loop = Arm()
     loop.seen = lambda place_m: place_m + np.array([0, 0.1 * (loop.now_s - 0.4), 0])
@@ -194,7 +214,7 @@ def test_a_servo_that_was_held_up_does_not_pass_the_cap_when_it_is_freed(release
 
 def test_a_servo_that_is_held_up_is_warned_of_until_it_is_freed():
     loop = Arm(speed_m_s=0.05).run(1.5, [1, 0])
-    stutter(loop, 0.1, 0.04, 20)
+    stutter(loop, 0.12, 0.04, 20)
     assert "enough CPU time" in loop.motion.warning
     assert loop.run(2, [1, 0]).motion.warning is None
 
