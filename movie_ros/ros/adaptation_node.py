@@ -66,7 +66,7 @@ class AdaptationNode(ManagedNode):
         self._save_at_s = 0.0
         self._rest_until_s = 0.0
 
-        self._view_report: CorrectorReport | None = None
+        self._correction_by_instance: dict[str, CorrectorReading] = {}
         self._board = self.follow_reports(self._hear_corrector)
         self._weights_publisher = self.publisher(messages.ADAPTATION_WEIGHTS)
         self._resume_subscription = self.subscribe(messages.POLICY_WEIGHTS, self._on_policy_weights)
@@ -152,17 +152,15 @@ class AdaptationNode(ManagedNode):
         """A report of no frames, or from before another policy, says nothing of our frames."""
         report = self._board.latest(CorrectorReport, MODEL_CAMERA)
         if report and report.state and report.before_model:
-            self._view_report = report
+            reading = CorrectorReading(
+                report.state, report.shift_px, report.residual_px, report.width_px, report.in_3d, report.concern
+            )
+            self._correction_by_instance = {report.instance: reading}
 
     def _correction(self) -> CorrectorReading | None:
         """The corrector's last word stands while its camera node lives, since frames come back before reports do."""
-        report = self._view_report
         camera = self._board.latest(CameraReport)
-        if not (report and camera and camera.instance == report.instance):
-            return None
-        return CorrectorReading(
-            report.state, report.shift_px, report.residual_px, report.width_px, report.in_3d, report.concern
-        )
+        return self._correction_by_instance.get(camera.instance) if camera else None
 
     def _publish(self) -> None:
         if packet := self._delivery.packet_to_send(self._policy_report(), time.monotonic()):
