@@ -31,7 +31,13 @@ class PlanarFootage(Footage):
     nearest_pivot = 0.8
 
     def __init__(
-        self, frames: Tensor, depths_m: Tensor, fov_deg: float, range_scale: float = 1.0, shading_std: float = 0.0
+        self,
+        frames: Tensor,
+        depths_m: Tensor,
+        fov_deg: float,
+        range_scale: float = 1.0,
+        shading_std: float = 0.0,
+        replace_fixtures: bool = False,
     ) -> None:
         self._shading_std = shading_std
         surface = WorkSurface(frames.shape[1], frames.shape[2], fov_deg)
@@ -57,15 +63,12 @@ class PlanarFootage(Footage):
         self._masks = torch.from_numpy(np.stack(masks))
         self._bare = torch.from_numpy(np.stack(bare))
         self._foregrounds = self._standing
+        if replace_fixtures:
+            self._foregrounds = self._standing & _before_the_fixtures(depths_m).view_as(self._standing)
         self._reliefs = torch.stack([self._relief(*one) for one in zip(depths_m, self._standing, strict=True)])
 
     def foreground(self, index: Tensor) -> Tensor:
         return self._foregrounds[index, None].float()
-
-    def count_fixtures_as_background(self, depths_m: Tensor) -> None:
-        """Walls and tables: the furthest thing that a fixed camera sees at each pixel."""
-        furthest_m = depths_m[spread(len(depths_m))].amax(0)
-        self._foregrounds = self._standing & (depths_m < (1 - SAME_DEPTH_SHARE) * furthest_m)
 
     def layered_from(self, index: Tensor, cameras: Cameras) -> Tensor:
         sinking_m = -cameras.position_m @ self._up
@@ -114,6 +117,12 @@ def _glinting(images: Tensor, bare: Tensor) -> Tensor:
     contrast = images - bare
     faint = contrast.abs().amax(1, keepdim=True) < MOST_GLINT
     return images + gain * contrast * faint
+
+
+def _before_the_fixtures(depths_m: Tensor) -> Tensor:
+    """Fixtures are walls and tables: the furthest thing that a fixed camera sees at each pixel."""
+    furthest_m = depths_m[spread(len(depths_m))].amax(0)
+    return depths_m < (1 - SAME_DEPTH_SHARE) * furthest_m
 
 
 def _ground(depths_m: Tensor, descents: Tensor) -> tuple[Tensor, Tensor]:

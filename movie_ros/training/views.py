@@ -53,9 +53,9 @@ def film(env: TeachingEnvironment, snapshots: Tensor, progress: Progress, recipe
         marks.append(env.marks())
         progress((index + 1) / len(snapshots), {})
     filmed = frames, depths_m, env.fov_deg, recipe.camera_range
-    footage = PlanarFootage(*filmed, recipe.shading_std) if recipe.planar else DepthFootage(*filmed)
-    if recipe.replace_fixtures and isinstance(footage, PlanarFootage):
-        footage.count_fixtures_as_background(depths_m)
+    footage = (
+        PlanarFootage(*filmed, recipe.shading_std, recipe.replace_fixtures) if recipe.planar else DepthFootage(*filmed)
+    )
     footage.marks = torch.from_numpy(np.stack(marks))
     return footage
 
