@@ -3,6 +3,7 @@
 from statistics import mean, stdev
 from typing import Any
 
+from movie_lab.experiments.pixel_runs import FINGER, PENDULUM
 from movie_lab.figures.paper_tables import MOVIE, mean_of_all, score, text
 from movie_lab.figures.runs import ROOT, load, loses, read_figures, score_of
 from movie_lab.grid import split_variant
@@ -65,16 +66,16 @@ def movie_collapse_table() -> str:
     groups = _by_method("movie_collapse/seeds")
     rows = []
     for method in ("none", "movie", "live"):
-        group = groups["finger-spin", "shaking", method]
+        group = groups[FINGER.task, "shaking", method]
         returns = [Group([run]).score for run in group.runs]
-        paper = MOVIE.get(("finger-spin", "shaking", method))
+        paper = MOVIE.get((FINGER.task, "shaking", method))
         rows.append([f"`{method}`", *map(text, (*returns, mean(returns), stdev(returns), paper))])
     seeds = [f"Seed {run.seed}" for run in group.runs]
     return markdown_table(["Return under `shaking`", *seeds, "Mean", "Standard deviation", "Paper"], rows)
 
 
 def published_collapse_table() -> str:
-    cell = "finger-spin", "shaking"
+    cell = FINGER.task, "shaking"
     seeds = _by_method("movie_collapse/seeds")
     published = _by_method("movie_collapse/published")[(*cell, "movie")]
     (episode,) = published.scores
@@ -85,7 +86,7 @@ def published_collapse_table() -> str:
 
 def refitted_dynamics_table() -> str:
     groups = _by_method("refitted_dynamics")
-    task = "pendulum-swingup"
+    task = PENDULUM.task
     rows = [
         [f"`{task}`, refitted", f"`{method}`", *_method_figures(task, method, groups, groups)]
         for method in ("none", "movie", "live")
