@@ -141,7 +141,7 @@ class Dataset:
         first = self.first_frame(episode, key)
         with av.open(self.picture_file(episode, key).absolute(), format="mp4") as container:
             stream = container.streams.video[0]
-            require_size(stream.width, stream.height)
+            require_size(stream.codec_context.width, stream.codec_context.height)
             frames: Iterator[av.VideoFrame] = iter(())
             position = -np.inf
             for number in numbers:
@@ -149,11 +149,16 @@ class Dataset:
                 if wanted - position > SEEK_FROM_FRAMES:
                     container.seek(int(wanted / self.fps / (stream.time_base or 1)), stream=stream)
                     frames = container.decode(stream)
-                frame = next((one for one in frames if round(one.time * self.fps) >= wanted), None)
+                frame = next((one for one in frames if self._number_of(one.time) >= wanted), None)
                 if frame is None:
                     raise ValueError(f"it ends before frame {number} of episode {episode.index}")
                 position = wanted
                 yield np.asarray(frame.to_ndarray(format="rgb24"), np.uint8)
+
+    def _number_of(self, time_s: float | None) -> int:
+        if time_s is None:
+            raise ValueError("a frame of it has no time")
+        return round(time_s * self.fps)
 
     def _column(self, episode: DatasetEpisode, key: str) -> Any:
         table = self._table(self._data_file(episode), key)
