@@ -122,7 +122,7 @@ def _refitted_pendulum() -> Path:
     from movie_lab.experiments.refit import save_refitted
 
     owner = Experiment(refitted_dynamics.__name__)
-    model = owner.scratch / "pendulum-swingup"
+    model = owner.scratch / PENDULUM.task
     if not model.is_dir():
         errors = save_refitted(PENDULUM.model, model)
         write_atomically(owner.results_file, json.dumps(errors).encode())
@@ -133,7 +133,7 @@ def zoom_loss(experiment: Experiment) -> None:
     from movie_lab.experiments.zoom_loss import SHARES_SHOWN, losses_by_zoom
 
     models = {f"`{runs.task}`": runs.model for runs in (FINGER, PENDULUM)}
-    models["`pendulum-swingup`, refitted"] = _refitted_pendulum()
+    models[f"`{PENDULUM.task}`, refitted"] = _refitted_pendulum()
     losses = {name: losses_by_zoom(folder, episodes=5, steps=250) for name, folder in models.items()}
     write_atomically(experiment.results_file, json.dumps({"shares_shown": SHARES_SHOWN, "losses": losses}).encode())
 
@@ -201,7 +201,7 @@ def appearance(experiment: Experiment) -> None:
 
 def vigmo_from_pixels(experiment: Experiment) -> None:
     cells = {"task": VIGMO_TASK, "shift": ("none", *APPEARANCES), "method": "none", "episodes": 4, "seed": 1001}
-    for vigmo in ("off", "full", "const_aug"):
+    for vigmo in ("off", "full", "const_aug", "mixing_only"):
         settings = (*VIGMO_TRAINING, f"vigmo={vigmo}")
         model = experiment.train(vigmo, task=VIGMO_TASK, recipe="vigmo", size="reduced", set=settings)
         experiment.grid(vigmo, model=f"{VIGMO_TASK}={model}", **cells)

@@ -11,7 +11,7 @@ from movie_lab.summary import Group, Key, markdown_table, mean_interval
 from sim_bridge.shifts.appearance import APPEARANCES, LEVELS
 
 VIGMO = published("vigmo")
-TRAININGS = "off", "full", "const_aug", "conv", "curl"
+TRAININGS = "off", "full", "const_aug", "conv", "curl", "mixing_only"
 PAPERS_NAMES = {"off": "tdmpc2", "full": "vigmo"}
 EFFICIENCY_PERCENTS = "25", "50", "75"
 

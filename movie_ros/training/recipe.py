@@ -20,7 +20,7 @@ Scale = Annotated[float, Field(gt=0, le=1000)]
 
 
 class VigmoRecipe(Spec):
-    vigmo: Literal["off", "full", "const_aug", "conv", "curl"] = "off"  # the last three are the paper's ablations
+    vigmo: Literal["off", "full", "const_aug", "conv", "curl", "mixing_only"] = "off"  # the last four are ablations
     overlay_folder: str = ""  # of pictures; without one they are drawn at random
 
     @model_validator(mode="after")
@@ -31,7 +31,7 @@ class VigmoRecipe(Spec):
 
 
 class PreparingRecipe(VigmoRecipe):
-    # These recipes learn to see from single frames, so there is no slice to hold a draw constant over.
+    # These recipes learn to see from single frames, so there is no slice to hold a draw constant over, and no rollout.
     vigmo: Literal["off", "full", "conv", "curl"] = "off"
     localiser_updates: OptionalSteps = 9000
     localiser_showings: int = Field(default=1, ge=1, le=1000)  # of each imagined view

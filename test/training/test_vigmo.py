@@ -74,6 +74,16 @@ def test_both_views_are_encoded_in_bfloat16_if_that_is_set(config_and_slices, va
     assert seen == {torch.bfloat16}
 
 
+def test_mixing_only_mixes_the_views_as_full_does_and_has_no_regulariser(config_and_slices):
+    config, slices = config_and_slices
+    encoded = {}
+    for variant in ("full", "mixing_only"):
+        torch.manual_seed(1)
+        encoded[variant] = agent_of(config, variant).encoded(slices)
+    torch.testing.assert_close(encoded["mixing_only"][:2], encoded["full"][:2])
+    assert (list(encoded["full"][2]), encoded["mixing_only"][2]) == (["regulariser"], {})
+
+
 def test_the_regularisers_are_the_papers():
     strong, weak = torch.randn(2, 5, 8)
     unit = torch.nn.functional.normalize
@@ -182,6 +192,7 @@ def test_a_goal_that_lies_flat_is_foreground():
     [
         ("tdmpc", "vigmo=full", "--recipe vigmo"),
         ("fast", "vigmo=const_aug", "curl"),
+        ("fast", "vigmo=mixing_only", "curl"),
         ("tdmpc2", "overlay_folder=.", "vigmo=full"),
         ("tdmpc2", "thin_targets=true", "tdmpc and modem"),
         ("fast", "relabelling_std=0.1", "learned DMControl teachers"),

@@ -16,6 +16,7 @@ class VigmoAgent(TdMpc2Agent):
         super().__init__(config, recipe.rate)
         self._strong = StrongAugmentation(recipe)
         self._one_draw = recipe.vigmo == "const_aug"
+        self._regularises = recipe.vigmo != "mixing_only"
         self.contrast = Contrast(config.backbone.latent_size) if recipe.vigmo == "curl" else None
         if self.contrast:
             self.optimisers["model"].add_param_group({"params": self.contrast.parameters()})
@@ -45,4 +46,5 @@ class VigmoAgent(TdMpc2Agent):
             changed = self.online.of_images(strong[:-1], states[:-1])
             # A mean over the latent, as consistency is and as SODA's code has it. A sum would collapse the encoder.
             loss = regulariser(changed, aims[:-1]) / aims.shape[-1]
-        return torch.cat([plain[0, :half], changed[0, half:]]), aims[1:], {"regulariser": loss}
+        further = {"regulariser": loss} if self._regularises else {}
+        return torch.cat([plain[0, :half], changed[0, half:]]), aims[1:], further
