@@ -195,7 +195,7 @@ def appearance(experiment: Experiment) -> None:
     for vigmo, tasks in {"off": three, "full": three, "conv": three[:1], "curl": three[:1]}.items():
         models = [f"{task}={twin(task, vigmo, longer.get(task, {}))}" for task in tasks]
         experiment.grid(
-            vigmo, task=tasks, model=models, shift=("none", *APPEARANCES), method="none", episodes=4, seed=0
+            vigmo, task=tasks, model=models, shift=("none", *APPEARANCES), method="none", episodes=4, seed=1000
         )
 
 
