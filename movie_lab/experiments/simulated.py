@@ -97,7 +97,7 @@ def movie_tuning(experiment: Experiment) -> None:
 
 
 def movie(experiment: Experiment) -> None:
-    _grid(experiment, PLAIN_PAIR, shift=FOUR_SHIFTS, method=TUNED_MOVIE, seed=0)
+    _grid(experiment, PLAIN_PAIR, shift=FOUR_SHIFTS, method=TUNED_MOVIE)
 
 
 def movie_in_full(experiment: Experiment) -> None:
@@ -155,7 +155,7 @@ def rivals(experiment: Experiment) -> None:
 
 def movie_ablations(experiment: Experiment) -> None:
     def grid(**options: object) -> None:
-        _grid(experiment, PLAIN_PUSH, episodes=10, seed=0, **options)
+        _grid(experiment, PLAIN_PUSH, episodes=10, **options)
 
     grid(shift=("novel", "fov"), method=("none", "live", *(f"{TUNED_MOVIE},stn_count={count}" for count in range(5))))
     grid(shift=("novel", "fov"), method=f"{TUNED_MOVIE},dynamics_rate=1e-5", backend="torch")
